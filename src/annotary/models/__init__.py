@@ -1,0 +1,1 @@
+"""Language models behind one seam, and the cache and retries that wrap it."""

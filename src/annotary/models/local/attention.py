@@ -1,0 +1,128 @@
+"""Attention over one pool of keys and values that all sequences share.
+
+A sequence is a list of *slots* in the pool, so two sequences with a common prefix hold it once.
+The tokens of many sequences pass through the network as one unpadded row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from annotary.errors import ModelError
+
+IMPLEMENTATION = "annotary_pooled"
+
+Pool = dict[nn.Module, Tensor]
+"""For each attention layer, a tensor of keys and values: 2 x heads x slots x width."""
+
+_UNSEEN = 1 << 30
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A sequence's slots, of which the last `fresh` are computed in this pass."""
+
+    slots: list[int]
+    fresh: int
+
+    @property
+    def positions(self) -> range:
+        return range(len(self.slots) - self.fresh, len(self.slots))
+
+
+@dataclass
+class _Block:
+    """Consecutive query rows and the slots that they may look at."""
+
+    slots: Tensor | slice
+    distance: Tensor
+    """From each query back to each slot; negative where the slot is not in its past."""
+    _masks: dict[int | None, Tensor] = field(default_factory=dict)
+
+    def mask(self, window: int | None, like: Tensor) -> Tensor:
+        if window not in self._masks:
+            hidden = (self.distance < 0) | (self.distance >= (window or _UNSEEN))
+            mask = torch.zeros(hidden.shape, dtype=like.dtype).masked_fill_(hidden, -torch.inf)
+            self._masks[window] = mask.to(like.device)
+        return self._masks[window]
+
+
+class Pass:
+    """The layout of one forward pass.
+
+    A long chunk with a small part of the pool attends alone, to a copy of its own slots. The rest
+    attend together to the whole pool under a mask, which reads a shared prefix only once.
+    """
+
+    def __init__(self, pool: Pool, chunks: Sequence[Chunk], device: torch.device) -> None:
+        self.pool = pool
+        self.size = 1 + max(max(chunk.slots) for chunk in chunks)
+        written = [slot for chunk in chunks for slot in chunk.slots[-chunk.fresh :]]
+        self.written = torch.tensor(written, device=device)
+        self.blocks: list[_Block] = []
+        together: list[Tensor] = []
+        for chunk in chunks:
+            slots, order = torch.tensor(chunk.slots), torch.arange(len(chunk.slots))
+            here = order[-chunk.fresh :, None]
+            if chunk.fresh > 16 and 2 * len(slots) < self.size:
+                self._gather(together)
+                self.blocks.append(_Block(slots.to(device), here - order))
+            else:
+                together.append(here - torch.full((self.size,), _UNSEEN).index_put_((slots,), order))
+        self._gather(together)
+
+    def _gather(self, distances: list[Tensor]) -> None:
+        if distances:
+            self.blocks.append(_Block(slice(self.size), torch.cat(distances)))
+            distances.clear()
+
+    def store(self, layer: nn.Module, key: Tensor, value: Tensor) -> Tensor:
+        fresh = torch.cat([key, value])
+        memory = self.pool.get(layer, fresh[:, :, :0])
+        if (lacking := self.size - memory.shape[2]) > 0:
+            memory = self.pool[layer] = pad(memory, (0, 0, 0, lacking + 512))
+        return memory.index_copy_(2, self.written, fresh)
+
+
+def _attend(
+    layer: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    layout: Pass,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **extras: Any,
+) -> tuple[Tensor, None]:
+    if extras.get("softcap") is not None or extras.get("s_aux") is not None:
+        raise unsupported("capped attention or attention sinks")
+    memory = layout.store(layer, key, value)
+    outputs = []
+    queries = query.split([len(block.distance) for block in layout.blocks], dim=2)
+    for block, rows in zip(layout.blocks, queries, strict=True):
+        slots = block.slots
+        seen = memory[:, :, slots] if isinstance(slots, slice) else memory.index_select(2, slots)
+        mask = block.mask(sliding_window, query)
+        outputs.append(
+            scaled_dot_product_attention(
+                rows, seen[:1], seen[1:], attn_mask=mask, scale=scaling, enable_gqa=True
+            ).transpose(1, 2)
+        )
+    return torch.cat(outputs, dim=1), None
+
+
+def unsupported(feature: str) -> ModelError:
+    return ModelError(
+        f"The local engine cannot run a model with {feature}. Serve it with llama-server or "
+        "vLLM, and use --model openai:NAME --base-url URL."
+    )
+
+
+AttentionInterface.register(IMPLEMENTATION, _attend)

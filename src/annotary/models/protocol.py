@@ -1,0 +1,97 @@
+"""The one seam between annotary and any language model: a request in, a reply out."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple, Protocol
+
+from annotary.document import Range
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Listing(NamedTuple):
+    """A reply that lists labelled pieces of a text, in order and without overlap.
+
+    It reads `first PIECE middle LABEL`, then `between PIECE middle LABEL` any number of times,
+    then `close`. With no piece it reads `empty`. A piece is a run of whole `words` of `text`.
+    """
+
+    text: str
+    words: tuple[Range, ...]
+    labels: tuple[str, ...]
+    first: str
+    middle: str
+    between: str
+    close: str
+    empty: str
+
+
+class OneOf(NamedTuple):
+    """A reply that is exactly one of these strings."""
+
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    finish: Literal["stop", "length", "refused"] = "stop"
+    logprobs: tuple[tuple[str, float], ...] = ()
+    """The text in consecutive pieces, each with its log-probability; empty when unknown."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A model holds its reply to `schema` or to `constraint`, if it can enforce either."""
+
+    messages: tuple[Message, ...]
+    max_tokens: int
+    schema: dict[str, Any] | None = None
+    constraint: Listing | OneOf | None = None
+    usable: Callable[[Reply], bool] = field(default=lambda _: True, compare=False)
+    """Whether a stored reply will do. One that will not is asked for again."""
+
+    def key(self, identity: str) -> str:
+        """A digest of everything that can change the reply of the model with this identity."""
+        parts = [identity, self.messages, self.max_tokens, self.schema, self.constraint]
+        return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+class RequestError(Exception):
+    """One request failed; others may still succeed."""
+
+
+class TransientError(RequestError):
+    """The same request may succeed later, in `retry_after` seconds if the server said."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnreachableError(TransientError):
+    """No connection could be made, or it broke."""
+
+
+class TooLongError(RequestError):
+    """The prompt does not fit the model's context."""
+
+
+class Model(Protocol):
+    @property
+    def identity(self) -> str:
+        """Everything about the model and its settings that can change a reply. Never a key."""
+        ...
+
+    async def complete(self, request: Request) -> Reply:
+        """Raises RequestError if this request failed, ModelError if every request would."""
+        ...
+
+    async def close(self) -> None: ...

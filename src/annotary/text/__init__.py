@@ -1,0 +1,1 @@
+"""Words, sentences and the passages that a long text is cut into."""
