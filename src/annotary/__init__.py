@@ -1,0 +1,57 @@
+"""Exact linguistic annotations from any language model.
+
+The names in `__all__` are the public interface. Each loads when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from annotary.annotator import Annotator
+    from annotary.document import Document, Span
+    from annotary.errors import AnnotaryError, InputError, ModelError
+    from annotary.evaluation import evaluate, score
+    from annotary.formats.reader import read
+    from annotary.formats.writer import write
+    from annotary.recipes import Recipe
+    from annotary.scoring.report import Report
+    from annotary.tasks.entities import Entities
+
+__all__ = [
+    "AnnotaryError",
+    "Annotator",
+    "Document",
+    "Entities",
+    "InputError",
+    "ModelError",
+    "Recipe",
+    "Report",
+    "Span",
+    "evaluate",
+    "read",
+    "score",
+    "write",
+]
+
+_HOMES = {
+    "annotator": ("Annotator",),
+    "document": ("Document", "Span"),
+    "errors": ("AnnotaryError", "InputError", "ModelError"),
+    "evaluation": ("evaluate", "score"),
+    "formats.reader": ("read",),
+    "formats.writer": ("write",),
+    "recipes": ("Recipe",),
+    "scoring.report": ("Report",),
+    "tasks.entities": ("Entities",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"annotary.{home}"), name)
+        raise AttributeError(f"module 'annotary' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -133,3 +133,27 @@ def enforce(question: Mark, answer: Answer) -> Answer:
         spans=tuple(span for span in spans if span in kept),
         rejected=(*answer.rejected, *(span for span in answer.spans if span not in kept)),
     )
+
+
+def combine(parts: Sequence[tuple[Passage, Answer]], offset: int = 0) -> Answer:
+    """One answer from those to the same `Mark` on several passages, counted from `offset`."""
+    spans: dict[tuple[int, int, str], Marked] = {}
+    problems = []
+    for passage, answer in parts:
+        shift = passage.offset - offset
+        for span in answer.spans:
+            if not passage.is_fragment(span.start, span.end):
+                moved = replace(span, start=span.start + shift, end=span.end + shift)
+                spans.setdefault((moved.start, moved.end, moved.label), moved)
+        problems += [replace(p, start=p.start + shift, end=p.end + shift) for p in answer.problems]
+    answers = [answer for _, answer in parts]
+    statuses = {answer.status for answer in answers} or {"ok"}
+    return Answer(
+        status=statuses.pop() if len(statuses) == 1 else "partial",
+        spans=tuple(spans.values()),
+        basis=next((answer.basis for answer in answers if answer.basis), None),
+        ungrounded=tuple(mention for answer in answers for mention in answer.ungrounded),
+        problems=tuple(problems),
+        notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
+        requests=tuple(key for answer in answers for key in answer.requests),
+    )

@@ -29,6 +29,13 @@ class Listing(NamedTuple):
     between: str
     close: str
     empty: str
+    quoting: Literal["line", "json"]
+
+    def quote(self, text: str) -> str:
+        """A piece or label as the reply spells it: on one line, or inside a JSON string."""
+        if self.quoting == "json":
+            return json.dumps(text, ensure_ascii=False)[1:-1]
+        return " ".join(text.split())
 
 
 class OneOf(NamedTuple):
@@ -77,18 +84,26 @@ class TransientError(RequestError):
 
 
 class UnreachableError(TransientError):
-    """No connection could be made, or it broke."""
+    """No connection could be made."""
 
 
 class TooLongError(RequestError):
     """The prompt does not fit the model's context."""
 
 
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """What a model is, and what it can do."""
+
+    name: str
+    identity: str
+    """Everything about the model and its settings that can change a reply. Never a key."""
+    constrains: bool = False
+    """Whether it enforces a request's `constraint`."""
+
+
 class Model(Protocol):
-    @property
-    def identity(self) -> str:
-        """Everything about the model and its settings that can change a reply. Never a key."""
-        ...
+    profile: Profile
 
     async def complete(self, request: Request) -> Reply:
         """Raises RequestError if this request failed, ModelError if every request would."""

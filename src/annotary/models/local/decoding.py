@@ -116,8 +116,9 @@ class Writer:
         middle, label_gap = _part_space(listing.middle)
         piece_gap = _part_space(listing.first)[1]
         pieces = self._encode_pieces(listing, piece_gap, middle)
-        written = self._chat.encode([label_gap + name for name in listing.labels], middle[-1])
-        labels = dict(zip(written, listing.labels, strict=True))
+        names = list(map(listing.quote, listing.labels))
+        written = self._chat.encode([label_gap + name for name in names], middle[-1])
+        labels = dict(zip(written, names, strict=True))
         first, empty = self._chat.encode([listing.first.rstrip(" "), listing.empty])
         between, close = self._chat.encode([listing.between.rstrip(" "), listing.close], "a")
         label_ends = {between[0], *(close[:1] or self._chat.end_tokens)}
@@ -146,7 +147,7 @@ class Writer:
         """For each word, the pieces that start there, by first token and then by the rest."""
         words = listing.words
         found = [
-            (first, listing.text[start : words[last][1]], last + 1)
+            (first, listing.quote(listing.text[start : words[last][1]]), last + 1)
             for first, (start, _) in enumerate(words)
             for last in range(first, min(first + MAX_PIECE_WORDS, len(words)))
         ]

@@ -11,7 +11,7 @@ from typing import Any
 
 from annotary.errors import InputError, ModelError
 from annotary.models.pretrained import fingerprint, loading, locate, require_local_extra
-from annotary.models.protocol import Reply, Request, RequestError
+from annotary.models.protocol import Profile, Reply, Request, RequestError
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +31,8 @@ class LocalModel:
         require_local_extra("A local model")
         self._name = name
         self._folder = locate(name)
-        self.identity = json.dumps(
-            ["local", _DECODING_VERSION, fingerprint(self._folder), self._settings]
-        )
+        identity = ["local", _DECODING_VERSION, fingerprint(self._folder), self._settings]
+        self.profile = Profile(f"local:{name}", json.dumps(identity), constrains=True)
         self._queue: SimpleQueue[tuple[Request, Future[Reply]] | None] = SimpleQueue()
         self._worker: Thread | None = None
         self._closing = False

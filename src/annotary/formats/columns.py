@@ -1,0 +1,174 @@
+"""CoNLL columns: a word on each line with its tag last, and a blank line after each sentence."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from annotary.document import Document, Failure, Range, Sentence, Span, Word
+from annotary.errors import InputError
+from annotary.formats import tags
+from annotary.formats.source import Lines, Options
+from annotary.text.segments import join_words, sentences_of, words_of
+
+LAYER = "entities"
+MAX_WORDS = 1_000_000
+
+_ARTICLE = "-DOCSTART-"
+_UNKNOWN = "_"
+_TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "entity", "bio"}
+
+
+def looks_like_columns(head: list[str]) -> bool:
+    rows = [_cells(line) for line in head if line.strip() and not _is_comment(line)]
+    tagged = [cells for cells in rows if len(cells) > 1 and _is_tag(cells[-1])]
+    return len(tagged) >= 2 and len(tagged) > 0.6 * len(rows)
+
+
+def _cells(line: str) -> list[str]:
+    """Only tabs, or else plain spaces, divide: other white space can be a word or part of one."""
+    line = line.rstrip("\r\n\t ")
+    if "\t" in line:
+        return [cell.strip(" ") for cell in line.split("\t")]
+    return [cell for cell in line.split(" ") if cell]
+
+
+def _is_tag(cell: str) -> bool:
+    return cell == _UNKNOWN or bool(tags.TAG.fullmatch(cell))
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("# ") and not _is_tag(_cells(line)[-1])
+
+
+def read_columns(lines: Lines, options: Options) -> Iterator[Document]:
+    """Each sentence is a document. Under `meta`, `article` counts the -DOCSTART- lines so far."""
+    for position, (number, article, rows) in enumerate(_sentences(lines, options), 1):
+        with lines.at(number):
+            document = _document(rows, options.tag_column, lines.default_id(position), article)
+        yield document
+
+
+def _sentences(lines: Lines, options: Options) -> Iterator[tuple[int, int, list[list[str]]]]:
+    rows: list[list[str]] = []
+    article = width = start = 0
+    for number, line in enumerate(lines, 1):
+        cells = _cells(line) if line.strip() else []
+        if not cells or cells[0].upper() == _ARTICLE:
+            if rows:
+                yield start, article, rows
+            rows = []
+            article += bool(cells)
+            continue
+        is_heading = not width and len(cells) > 1 and cells[-1].casefold() in _TAG_HEADINGS
+        if is_heading or (not rows and _is_comment(line)):
+            continue
+        width = width or len(cells)
+        if problem := _check(cells, width, options.tag_column):
+            raise lines.error(number, problem)
+        if len(rows) == MAX_WORDS:
+            raise lines.error(number, f"A sentence may have {MAX_WORDS:,} words. Add blank lines.")
+        start = start if rows else number
+        rows.append(cells)
+    if rows:
+        yield start, article, rows
+
+
+def _check(cells: list[str], width: int, tag_column: int) -> str | None:
+    if len(cells) != width:
+        return (
+            f"The first word's line has {width} columns and this one has {len(cells)}. Give each "
+            "word its tag, and put a blank line between sentences."
+        )
+    if not cells[0]:
+        return "The word is missing. Add it, or remove the line."
+    if width == 1 and tag_column == -1:
+        return None
+    if width <= -tag_column or not _is_tag(cells[tag_column]):
+        if tag_column != -1:
+            return "The last two columns must be the gold and predicted tags. Or give two files."
+        return f'"{cells[-1][:60]}" is not a tag. The last column must hold O, B-TYPE, I-TYPE or the like.'
+    return None
+
+
+def _document(rows: list[list[str]], tag_column: int, id: str, article: int) -> Document:
+    text, ranges = join_words([cells[0] for cells in rows])
+    column = [cells[tag_column] if len(cells) > 1 else _UNKNOWN for cells in rows]
+    spans = []
+    for number, (first, last, label) in enumerate(tags.decode(column)):
+        start, end = ranges[first][0], ranges[last - 1][1]
+        spans.append(Span(f"s{number}", LAYER, start, end, label, text[start:end]))
+    untagged = [place for place, tag in zip(ranges, column, strict=True) if tag == _UNKNOWN]
+    looked = len(untagged) < len(rows)
+    return Document(
+        text,
+        id,
+        annotated=(LAYER,) if looked else (),
+        errors=(Failure(LAYER, "untagged", "Some words have no tag.", untagged[0][0], untagged[-1][1]),)
+        if looked and untagged
+        else (),
+        meta={"article": article} if article else {},
+        spans=tuple(spans),
+        sentences=(Sentence(0, len(text)),),
+        words=tuple(
+            Word(start, end, columns=tuple(cells[1:tag_column]))
+            for (start, end), cells in zip(ranges, rows, strict=True)
+        ),
+    )
+
+
+def write_columns(documents: Iterable[Document]) -> Iterator[str]:
+    """BIO tags after a tab. A word that failed or was never annotated has `_`, not `O`."""
+    article = width = None
+    for document in documents:
+        sentences = _rows(document)
+        if not sentences:
+            continue
+        width = width or len(sentences[0][0])
+        if any(len(row) != width for rows in sentences for row in rows):
+            raise _unwritable(document, "its words have other columns than those before it")
+        here = document.meta.get("article") if len(sentences) == 1 else object()
+        if here != article:
+            article = here
+            sentences.insert(0, [[_ARTICLE, *["-X-"] * (width - 2), "O"]])
+        yield "".join("".join("\t".join(row) + "\n" for row in rows) + "\n" for rows in sentences)
+
+
+def _rows(document: Document) -> list[list[list[str]]]:
+    spans = sorted(document.spans_in(LAYER), key=lambda span: span.start)
+    if any(a.end > b.start for a, b in pairwise(spans)):
+        raise _unwritable(document, "two of its spans overlap")
+    words = words_of(document) if document.words else _split_at_spans(words_of(document), spans)
+    starts, ends = [start for start, _ in words], [end for _, end in words]
+    runs = [(bisect_right(ends, s.start), bisect_left(starts, s.end), s.label) for s in spans]
+    for span, (first, last, _) in zip(spans, runs, strict=True):
+        if first >= last or starts[first] < span.start or ends[last - 1] > span.end:
+            raise _unwritable(document, f'the span "{span.text}" is not made of whole words')
+    column = tags.encode(runs, len(words))
+    unknown = [(error.start, error.end) for error in document.errors_in(LAYER)]
+    for start, end in unknown if LAYER in document.annotated else [(0, len(document.text))]:
+        for index in range(bisect_right(ends, start), bisect_left(starts, end)):
+            column[index] = _UNKNOWN if column[index] == "O" else column[index]
+
+    supplied = document.words or [Word(start, end) for start, end in words]
+    rows = [
+        [word.form or document.text[word.start : word.end], *word.columns, tag]
+        for word, tag in zip(supplied, column, strict=True)
+    ]
+    if any(bad in cell for row in rows for cell in row for bad in "\t\r\n"):
+        raise _unwritable(document, "a word or label holds a tab or a line end")
+    firsts = {bisect_left(starts, start) for start, _ in sentences_of(document)}
+    breaks = {i for i in firsts if i < len(rows) and not column[i].startswith("I-")}
+    return [rows[a:b] for a, b in pairwise(sorted(breaks | {0, len(rows)}))]
+
+
+def _split_at_spans(words: list[Range], spans: list[Span]) -> list[Range]:
+    edges = {edge for span in spans for edge in (span.start, span.end)}
+    return [
+        piece
+        for start, end in words
+        for piece in pairwise([start, *(at for at in range(start + 1, end) if at in edges), end])
+    ]
+
+
+def _unwritable(document: Document, why: str) -> InputError:
+    return InputError(f'Document "{document.id}" does not fit CoNLL columns: {why}. Write JSONL.')

@@ -1,0 +1,104 @@
+"""CSV and TSV, one document a row. The text column's name tells the header and the separator."""
+
+import csv
+from collections.abc import Iterator
+from typing import Any
+
+from annotary.document import MAX_CHARACTERS, Document
+from annotary.errors import InputError
+from annotary.formats.records import find_key, from_record, missing
+from annotary.formats.source import Lines, Options
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_LINES = 20
+
+
+def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
+    if not lines.first():
+        return
+    skip, separator = _find_header(lines, options.text_column, usual)
+    rest = iter(lines)
+    for _ in range(skip):
+        next(rest)
+    plain = separator == "\t" and not _is_quoted(lines.head(10_000)[skip:])
+    rows = csv.reader(rest, delimiter=separator, strict=True, quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL)
+    header: list[str] = []
+    position = 0
+    while True:
+        number = skip + rows.line_num + 1
+        try:
+            row = next(rows, None)
+        except csv.Error as error:
+            raise lines.error(
+                number,
+                f"The row cannot be read ({error}). A cell that opens with a quotation mark must "
+                "close with one, and those inside it must be doubled.",
+            ) from None
+        if row is None:
+            return
+        if not header:
+            header = _names(row, lines, number, options)
+        elif any(cell.strip() for cell in row) or (row and len(header) == 1):
+            position += 1
+            with lines.at(number):
+                document = from_record(_record(header, row), options, lines.default_id(position))
+            yield document
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator), [])
+
+
+def _find_header(lines: Lines, column: str, usual: str) -> tuple[int, str]:
+    head = lines.head(_MAX_TITLE_LINES)
+    splits = [
+        (skip, separator, _split(line, separator))
+        for skip, line in enumerate(head)
+        for separator in dict.fromkeys(usual + _SEPARATORS)
+    ]
+    wanted = column.strip().casefold()
+    for skip, separator, cells in splits:
+        if wanted in (cell.strip().casefold() for cell in cells):
+            return skip, separator
+    titles = [cells for skip, _, cells in splits if head[skip] == lines.first()]
+    widest = max(titles, key=len, default=[])
+    if sum(map(bool, widest)) < 2:
+        named = [cells for *_, cells in splits if all(len(cell) < 30 for cell in cells)]
+        widest = next((cells for cells in named if sum(map(bool, cells)) > 1), widest)
+    raise InputError(f"{lines.name} {missing('column', column, widest, '--text-column')}")
+
+
+def _is_quoted(head: list[str]) -> bool:
+    """A spreadsheet's TSV has CSV's quoting. In a corpus's, quotation marks are just text."""
+    rows = csv.reader(head, delimiter="\t", strict=True)
+    try:
+        for _ in rows:
+            pass
+    except csv.Error as error:
+        return len(head) > 9_000 and "end of data" in str(error)
+    return True
+
+
+def _names(header: list[str], lines: Lines, number: int, options: Options) -> list[str]:
+    names = [cell.strip() or f"column {index}" for index, cell in enumerate(header, 1)]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise lines.error(number, f'Two columns are called "{twice}". Rename one.')
+    for name, flag in (options.text_column, "--text-column"), (options.id_column, "--id-column"):
+        if name and find_key(names, name) is None:
+            raise InputError(f"{lines.name} {missing('column', name, names, flag)}")
+    return names
+
+
+def _record(header: list[str], row: list[str]) -> dict[str, Any]:
+    if any(cell.strip() for cell in row[len(header) :]):
+        raise InputError(
+            f"The row has {len(row)} cells and the header has {len(header)}. Put quotation marks "
+            "around a cell that holds the separator."
+        )
+    cells = row + [""] * (len(header) - len(row))
+    return {
+        name: cell
+        for index, (name, cell) in enumerate(zip(header, cells, strict=False), 1)
+        if cell or name != f"column {index}"
+    }

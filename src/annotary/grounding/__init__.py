@@ -1,0 +1,1 @@
+"""Give offsets to strings that were copied from a text, and to no others."""

@@ -1,0 +1,1 @@
+"""Ask a language model: write the prompt, read the reply, ground what it says."""

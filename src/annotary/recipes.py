@@ -1,0 +1,80 @@
+"""A recipe says how a model is asked: the style, the demonstrations and the size of a passage."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from annotary.errors import InputError
+
+STYLES = ("json", "lines")
+RETRIEVERS = ("lexical", "embeddings", "random")
+MIN_WINDOW = 16
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recipe:
+    """What is left as None is chosen to suit the model."""
+
+    style: str | None = None
+    retriever: str = "lexical"
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The model of the `embeddings` retriever."""
+    shots: int | None = None
+    """The most demonstrations in a prompt."""
+    retrieved: int | None = None
+    """How many of them are retrieved for each passage. The rest are the same in every prompt."""
+    window: int | None = None
+    """The most text in one request, in UTF-8 bytes."""
+    by_sentence: bool | None = None
+    """One sentence to a request, instead of as many as fit the window."""
+
+    def __post_init__(self) -> None:
+        for name, choices in ("style", (None, *STYLES)), ("retriever", RETRIEVERS):
+            if (value := getattr(self, name)) not in choices:
+                known = ", ".join(filter(None, choices))
+                raise InputError(f'There is no {name} "{value}". Choose one of: {known}.')
+        for name, least in ("shots", 0), ("retrieved", 0), ("window", MIN_WINDOW):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and value >= least):
+                raise InputError(f"{name} must be a whole number, {least} or more.")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """A recipe with nothing left open. Every annotated document records it."""
+
+    name: str = "default"
+    version: int = 1
+    """Rises when the wording of the prompts or the bundled lessons change."""
+    style: str
+    retriever: str
+    encoder: str
+    shots: int
+    retrieved: int
+    window: int
+    by_sentence: bool
+    seed: int
+
+    def record(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self).items() if k != "encoder" or self.retriever == "embeddings"}
+
+
+def named(recipe: Recipe | str) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe != "default":
+        raise InputError(f'There is no recipe "{recipe}". The only one is "default".')
+    return Recipe()
+
+
+def settle(recipe: Recipe, *, local: bool, has_examples: bool, seed: int) -> Plan:
+    # A small model does best on one sentence at a time. It reads a fixed demonstration once a
+    # run, and a retrieved one once a sentence. On a server both are paid for in every request.
+    defaults: dict[str, Any] = (
+        {"style": "lines", "window": 600, "by_sentence": True, "retrieved": 4}
+        if local
+        else {"style": "json", "window": 3000, "by_sentence": False}
+    )
+    defaults["shots"] = (12 if local else 8) if has_examples else (24 if local else 4)
+    chosen = defaults | {name: value for name, value in asdict(recipe).items() if value is not None}
+    plan = Plan(**{"retrieved": chosen["shots"], **chosen}, seed=seed)
+    return replace(plan, retrieved=min(plan.retrieved, plan.shots) if has_examples else 0)

@@ -1,0 +1,1 @@
+"""Choose the lessons that stand before a question as demonstrations."""

@@ -1,0 +1,47 @@
+"""Lessons for a user who has no examples: shown none, a small model answers "none" to all.
+
+They are model-labelled sentences in `lessons/entities.toml`.
+"""
+
+import re
+import tomllib
+from dataclasses import replace
+from importlib.resources import files
+
+from annotary.document import Document
+from annotary.questions import Answer, Label, Lesson, Mark, Marked
+from annotary.text.passages import Passage
+
+_MARKUP = re.compile(r"\[([^|\]]+)\|([^\]]+)\]")
+
+
+def entity_lessons(question: Mark) -> list[Lesson]:
+    """Lessons in the question's own labels if they are everyday types, else in labels of theirs."""
+    import os
+    bank = tomllib.loads((files(__package__) / os.environ.get("BANK", "lessons/entities.toml")).read_text("utf-8"))
+    types = {alias: name for name, aliases in bank["aliases"].items() for alias in aliases}
+    own = {types.get(label.name.casefold(), ""): label.name for label in question.labels}
+    if "" not in own and len(own) == len(question.labels):
+        return [_lesson(question, markup, own) for markup in bank["everyday"]]
+    return [
+        _lesson(
+            replace(question, labels=tuple(map(Label, general["types"]))),
+            general["text"],
+            {name: name for name in general["types"]},
+        )
+        for general in bank["general"]
+    ]
+
+
+def _lesson(question: Mark, markup: str, labels: dict[str, str]) -> Lesson:
+    """Mentions whose type is not in `labels` become rejected candidates."""
+    spans: list[Marked] = []
+    rejected: list[Marked] = []
+    for found in _MARKUP.finditer(markup):
+        start = len(_MARKUP.sub(r"\1", markup[: found.start()]))
+        span = Marked(start, start + len(found[1]), labels.get(found[2], found[2]))
+        (spans if found[2] in labels else rejected).append(span)
+    passage = Passage.whole(Document(_MARKUP.sub(r"\1", markup)))
+    return Lesson(
+        replace(question, passage=passage), Answer(spans=tuple(spans), rejected=tuple(rejected))
+    )
