@@ -15,6 +15,7 @@ from annotary.formats.reader import Source, labelled
 from annotary.models.cache import Cache, Cached
 from annotary.models.protocol import Model
 from annotary.models.spec import DEFAULT_MODEL, open_model
+from annotary.prompting.cues import Cues
 from annotary.prompting.json_style import JsonStyle
 from annotary.prompting.line_style import LineStyle
 from annotary.prompting.prompted import Prompted
@@ -82,7 +83,8 @@ class Annotator:
         )
         concurrency = concurrency or (64 if local else 8)
         style = JsonStyle() if plan.style == "json" else LineStyle()
-        self._answerer = Prompted(model, style, demonstrations, concurrency)
+        cues = Cues(lessons) if plan.cues else None
+        self._answerer = Prompted(model, style, demonstrations, cues, concurrency)
         self._windows = Windows(plan.window, plan.by_sentence)
         self._provenance = Provenance(task.name, model.profile.name, plan.record())
         # Output is in order, so without slack one slow document would leave the model idle.

@@ -3,7 +3,8 @@
 import heapq
 import logging
 import random
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
@@ -57,10 +58,14 @@ def select(
         draw = random.Random(seed)
         drawn = heapq.nsmallest(sample, enumerate(documents), key=lambda _: draw.random())
         documents = (document for _, document in sorted(drawn, key=itemgetter(0)))
-    return islice(documents, limit)
+    return islice(documents, limit and min(limit, sys.maxsize))
 
 
-def pair(gold: list[Document], predicted: list[Document]) -> list[tuple[Document, Document]]:
+def pair(
+    gold: list[Document],
+    predicted: list[Document],
+    choose: Callable[[list[Document]], Iterable[Document]] = list,
+) -> list[tuple[Document, Document]]:
     """By id where the ids allow it, else by position. A missing prediction is a failed one."""
     by_id = {document.id: document for document in predicted}
     golden = {document.id: document for document in gold}
@@ -69,9 +74,11 @@ def pair(gold: list[Document], predicted: list[Document]) -> list[tuple[Document
         and (len(by_id), len(golden)) == (len(predicted), len(gold))
         and all(id in golden and _same_text(golden[id], by_id[id]) for id in by_id)
     ):
-        if missing := len(gold) - len(predicted):
+        gold = list(choose(gold))
+        if missing := sum(document.id not in by_id for document in gold):
             log.warning("Gold documents with no prediction count as failed (%d).", missing)
         return [(document, by_id.get(document.id, Document(document.text))) for document in gold]
+    gold, predicted = list(choose(gold)), list(choose(predicted))
     for position, (a, b) in enumerate(zip(gold, predicted, strict=False), 1):
         if not _same_text(a, b):
             raise InputError(

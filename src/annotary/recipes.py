@@ -26,6 +26,8 @@ class Recipe:
     """The most text in one request, in UTF-8 bytes."""
     by_sentence: bool | None = None
     """One sentence to a request, instead of as many as fit the window."""
+    cues: bool = True
+    """Whether word counts from the examples steer a local model to where mentions lie."""
 
     def __post_init__(self) -> None:
         for name, choices in ("style", (None, *STYLES)), ("retriever", RETRIEVERS):
@@ -52,10 +54,15 @@ class Plan:
     retrieved: int
     window: int
     by_sentence: bool
+    cues: bool
     seed: int
 
     def record(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if k != "encoder" or self.retriever == "embeddings"}
+        return {
+            k: v
+            for k, v in asdict(self).items()
+            if k != "encoder" or self.retriever == "embeddings"
+        }
 
 
 def named(recipe: Recipe | str) -> Recipe:
@@ -77,4 +84,5 @@ def settle(recipe: Recipe, *, local: bool, has_examples: bool, seed: int) -> Pla
     defaults["shots"] = (12 if local else 8) if has_examples else (24 if local else 4)
     chosen = defaults | {name: value for name, value in asdict(recipe).items() if value is not None}
     plan = Plan(**{"retrieved": chosen["shots"], **chosen}, seed=seed)
-    return replace(plan, retrieved=min(plan.retrieved, plan.shots) if has_examples else 0)
+    retrieved = min(plan.retrieved, plan.shots) if has_examples else 0
+    return replace(plan, retrieved=retrieved, cues=plan.cues and local)

@@ -103,7 +103,9 @@ def _document(rows: list[list[str]], tag_column: int, id: str, article: int) -> 
         text,
         id,
         annotated=(LAYER,) if looked else (),
-        errors=(Failure(LAYER, "untagged", "Some words have no tag.", untagged[0][0], untagged[-1][1]),)
+        errors=(
+            Failure(LAYER, "untagged", "Some words have no tag.", untagged[0][0], untagged[-1][1]),
+        )
         if looked and untagged
         else (),
         meta={"article": article} if article else {},

@@ -30,7 +30,9 @@ def read_jsonl(lines: Lines, options: Options) -> Iterator[Document]:
                 record = from_json(line)
             except ValueError as error:
                 why = str(error).split(" at line ")[0]
-                raise InputError(f"This is not JSON ({why}). Put one whole object on a line.") from None
+                raise InputError(
+                    f"This is not JSON ({why}). Put one whole object on a line."
+                ) from None
             document = _document(record, options, lines.default_id(position))
         yield document
 

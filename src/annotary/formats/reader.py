@@ -63,7 +63,9 @@ def read(
     return relabel(documents, label_map or {})
 
 
-def read_with(path: Path, options: Options, format: str | None, encoding: str) -> Iterator[Document]:
+def read_with(
+    path: Path, options: Options, format: str | None, encoding: str
+) -> Iterator[Document]:
     if format is not None and (format := format.lower()) not in READERS:
         raise InputError(f'There is no input format "{format}". Choose from {", ".join(READERS)}.')
     for file in files_in(path):
@@ -73,7 +75,7 @@ def read_with(path: Path, options: Options, format: str | None, encoding: str) -
             yield from READERS[format or _detect(file, lines, options)](lines, options)
 
 
-def files_in(path: Path) -> list[Path]:
+def files_in(path: Path, quiet: bool = False) -> list[Path]:
     """A folder stands for the visible files under it that have a known extension, by name."""
     if str(path) == STDIN or not path.is_dir():
         return [path]
@@ -87,7 +89,7 @@ def files_in(path: Path) -> list[Path]:
         raise InputError(
             f"{path} has no file that ends in {', '.join(EXTENSIONS)}. Name the files themselves."
         )
-    if skipped := sorted(set(visible) - set(known)):
+    if not quiet and (skipped := sorted(set(visible) - set(known))):
         log.warning("Skipping files of other kinds (%d), such as %s.", len(skipped), skipped[0])
     return known
 
@@ -96,7 +98,9 @@ def _detect(file: Path, lines: Lines, options: Options) -> str:
     format = EXTENSIONS.get(file.suffix.lower(), "text")
     if format == "text":
         record = first_record(lines)
-        if record and (file.suffix.lower() not in EXTENSIONS or find_key(record, options.text_column)):
+        if record and (
+            file.suffix.lower() not in EXTENSIONS or find_key(record, options.text_column)
+        ):
             return "jsonl"
     has_header = format == "tsv" and find_key(lines.first().split("\t"), options.text_column)
     if format in {"text", "tsv"} and not has_header and looks_like_columns(lines.head()):

@@ -12,7 +12,9 @@ from annotary.grounding.placement import ground
 from annotary.questions import Mention
 from annotary.text.passages import Passage
 
-_SPAN_FORMS = 'Write {"start": 0, "end": 3, "label": "person"} or {"text": "Ada", "label": "person"}.'
+_SPAN_FORMS = (
+    'Write {"start": 0, "end": 3, "label": "person"} or {"text": "Ada", "label": "person"}.'
+)
 
 
 def find_key(keys: Collection[str], name: str) -> str | None:
@@ -30,14 +32,19 @@ def missing(kind: str, name: str, keys: Collection[str], flag: str) -> str:
 
 def from_record(record: dict[str, Any], options: Options, default_id: str) -> Document:
     meta = dict(record)
-    if (key := find_key(meta, options.text_column)) is None:
-        raise InputError(f"The record {missing('field', options.text_column, meta, '--text-column')}")
+    key = find_key(meta, options.text_column)
+    if key is None and not (options.or_text and (key := find_key(meta, "text"))):
+        raise InputError(
+            f"The record {missing('field', options.text_column, meta, '--text-column')}"
+        )
     if not isinstance(text := meta.pop(key), str):
         raise InputError(f'"{key}" must be a string. For a record with no text, write "".')
     key = find_key(meta, options.id_column or "id")
     if key is None and options.id_column:
         if find_key(record, options.id_column) is None:
-            raise InputError(f"The record {missing('field', options.id_column, record, '--id-column')}")
+            raise InputError(
+                f"The record {missing('field', options.id_column, record, '--id-column')}"
+            )
         default_id = text
     id = meta.pop(key) if key and isinstance(meta[key], str | int | float) else ""
     document = Document(text, str(id) or default_id, meta=meta)

@@ -27,6 +27,8 @@ class Options:
     labelled: bool = True
     """Whether the `spans` or `entities` of a user's own records are annotations, or just data."""
     tag_column: int = -1
+    or_text: bool = False
+    """Whether a JSON record that lacks `text_column` may hold its text under `text`."""
 
 
 class Lines:

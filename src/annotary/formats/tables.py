@@ -22,7 +22,12 @@ def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]
     for _ in range(skip):
         next(rest)
     plain = separator == "\t" and not _is_quoted(lines.head(10_000)[skip:])
-    rows = csv.reader(rest, delimiter=separator, strict=True, quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL)
+    rows = csv.reader(
+        rest,
+        delimiter=separator,
+        strict=True,
+        quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
+    )
     header: list[str] = []
     position = 0
     while True:

@@ -37,11 +37,15 @@ class Painter:
             at = span.end
         page.append(printable(document.text[at:].rstrip()) + "\n")
         for span in nested:
-            page.append(printable(f"  also {span.start}-{span.end}: [{span.text} | {span.label}]\n"))
+            page.append(
+                printable(f"  also {span.start}-{span.end}: [{span.text} | {span.label}]\n")
+            )
         for item in document.ungrounded:
             page.append(printable(f"  not in the text: {item.text} ({item.label})\n"), "dim")
         for error in document.errors:
-            page.append(printable(f"  failed at {error.start}-{error.end}: {error.message}\n"), "red")
+            page.append(
+                printable(f"  failed at {error.start}-{error.end}: {error.message}\n"), "red"
+            )
         return page
 
     def _colour(self, label: str) -> str:

@@ -47,7 +47,13 @@ def write(
 def output_format(path: Path, format: str | None) -> str:
     if format is None and str(path) == STDIN:
         return "terminal" if sys.stdout.isatty() else "jsonl"
-    chosen = format.lower() if format else EXTENSIONS.get(path.suffix.lower()) if path.suffix else "jsonl"
+    chosen = (
+        format.lower()
+        if format
+        else EXTENSIONS.get(path.suffix.lower())
+        if path.suffix
+        else "jsonl"
+    )
     if chosen not in FORMATS:
         what = f'"{format}"' if format else f"for {path}"
         raise InputError(

@@ -55,7 +55,9 @@ class Search:
             (start, end)
             for start, end in self._anywhere(string)
             if end in self._ends
-            and any(a < start < b and _CLITICS.fullmatch(self._text, a, start) for a, b in self._words)
+            and any(
+                a < start < b and _CLITICS.fullmatch(self._text, a, start) for a, b in self._words
+            )
         ]
 
     def _anywhere(self, string: str) -> Iterator[Range]:
@@ -65,7 +67,9 @@ class Search:
         while at >= 0:
             last = at + len(needle) - 1
             # One character may fold to several; a match must take all of them or none.
-            if starts[at - 1 : at] != [starts[at]] and starts[last + 1 : last + 2] != [starts[last]]:
+            if starts[at - 1 : at] != [starts[at]] and starts[last + 1 : last + 2] != [
+                starts[last]
+            ]:
                 yield starts[at], ends[last]
             at = folded.find(needle, at + 1)
 

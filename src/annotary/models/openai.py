@@ -66,7 +66,9 @@ class OpenAIModel:
         while True:
             body = self._body(request, refused)
             try:
-                response = await self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+                response = await self._client.post(
+                    "/chat/completions", body=body, cast_to=httpx2.Response
+                )
             except openai.APIStatusError as error:
                 if (setting := self._blamed(error, body)) is None:
                     raise self._explain(error) from None
@@ -109,7 +111,9 @@ class OpenAIModel:
     def _explain(self, error: openai.APIStatusError) -> Exception:
         status = error.status_code
         detail = error.body.get("message") if isinstance(error.body, dict) else None
-        said = f"{self._server} answered {status}: {self._quote(str(detail or error.response.text))}"
+        said = (
+            f"{self._server} answered {status}: {self._quote(str(detail or error.response.text))}"
+        )
         if status in {401, 403}:
             return ModelError(f"{said} Check OPENAI_API_KEY, and that it may use this model.")
         if status in {404, 405}:

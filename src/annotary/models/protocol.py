@@ -14,6 +14,15 @@ class Message(NamedTuple):
     content: str
 
 
+class Cue(NamedTuple):
+    """How a word shifts the log-odds that it opens a piece, and that it continues one."""
+
+    opens: float = 0.0
+    joins: float = 0.0
+    labels: tuple[tuple[str, int], ...] = ()
+    """How often the word had each label."""
+
+
 class Listing(NamedTuple):
     """A reply that lists labelled pieces of a text, in order and without overlap.
 
@@ -30,6 +39,8 @@ class Listing(NamedTuple):
     close: str
     empty: str
     quoting: Literal["line", "json"]
+    cues: tuple[Cue, ...] = ()
+    """One for each word, or none."""
 
     def quote(self, text: str) -> str:
         """A piece or label as the reply spells it: on one line, or inside a JSON string."""

@@ -40,7 +40,9 @@ class LineStyle:
                 text = bullet[0] + text  # The number is part of the name: 1. FC Köln.
             if bar and text.strip():
                 set_aside = match_label(label, [_no_label(question)])
-                items.append(Item(text.strip(), None if set_aside else label.strip(), *found.span()))
+                items.append(
+                    Item(text.strip(), None if set_aside else label.strip(), *found.span())
+                )
             elif match_label(label, [_EMPTY]):
                 said_none = True
             elif not (line.startswith("```") or line.endswith(":")):

@@ -6,13 +6,16 @@ What is the same for every passage comes first, so that a model can reuse its wo
 from collections.abc import Sequence
 
 from annotary.models.protocol import Message, OneOf, Request
+from annotary.prompting.cues import Cues
 from annotary.prompting.style import Style
 from annotary.questions import Lesson, Mark, Question
 
 _LEAST_ROOM = 1024
 
 
-def write_request(question: Question, lessons: Sequence[Lesson], style: Style) -> Request:
+def write_request(
+    question: Question, lessons: Sequence[Lesson], style: Style, cues: Cues | None
+) -> Request:
     # Lessons with labels of their own must each state them, and then so must the question.
     mixed = any(lesson.question.labels != question.labels for lesson in lessons)
     system = [question.asks] if mixed else [question.asks, _list_labels(question)]
@@ -28,7 +31,10 @@ def write_request(question: Question, lessons: Sequence[Lesson], style: Style) -
     messages.append(Message("user", _pose(question, mixed)))
     if isinstance(question, Mark):
         room = _LEAST_ROOM + len(question.passage.text.encode())
-        return Request(tuple(messages), room, style.schema(question), style.constraint(question))
+        listing = style.constraint(question)
+        if cues:
+            listing = listing._replace(cues=cues.of(question.passage, listing.labels))
+        return Request(tuple(messages), room, style.schema(question), listing)
     options = OneOf(tuple(label.name for label in question.labels))
     return Request(tuple(messages), _LEAST_ROOM, constraint=options)
 

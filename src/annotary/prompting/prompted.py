@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from annotary.concurrency import together
 from annotary.models.protocol import Model, Reply, Request, RequestError, TooLongError
+from annotary.prompting.cues import Cues
 from annotary.prompting.prompt import write_request
 from annotary.prompting.reply import CUT_OFF, failure, read_answer
 from annotary.prompting.style import Style
@@ -18,11 +19,17 @@ _MAX_SPLITS = 6
 
 class Prompted:
     def __init__(
-        self, model: Model, style: Style, demonstrations: Demonstrations, concurrency: int
+        self,
+        model: Model,
+        style: Style,
+        demonstrations: Demonstrations,
+        cues: Cues | None,
+        concurrency: int,
     ) -> None:
         self._model = model
         self._style = style
         self._demonstrations = demonstrations
+        self._cues = cues
         self._turns = asyncio.Semaphore(concurrency)
 
     async def answer(self, questions: Sequence[Question]) -> list[Answer]:
@@ -37,8 +44,9 @@ class Prompted:
         lessons = self._demonstrations.choose(question)
         notes: tuple[str, ...] = ()
         while True:
+            request = write_request(question, lessons, self._style, self._cues)
             try:
-                answer = await self._ask(question, write_request(question, lessons, self._style))
+                answer = await self._ask(question, request)
             except TooLongError as error:
                 if not lessons:
                     return await self._answer_in_halves(question, splits, error)
@@ -55,7 +63,9 @@ class Prompted:
             return failure(question, "too_long", str(why))
         parts = []
         for half in whole.halves():
-            parts.append((half, answer := await self._answer(replace(question, passage=half), splits - 1)))
+            parts.append(
+                (half, answer := await self._answer(replace(question, passage=half), splits - 1))
+            )
             if any(problem.kind == "too_long" for problem in answer.problems) and not answer.spans:
                 return failure(question, "too_long", str(why))  # No smaller part will fit either.
         answer = combine(parts, whole.offset)

@@ -9,7 +9,9 @@ RESAMPLES = 1000
 def resampled_totals(counts: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
     """The sum of the rows, one for each document, in each of many draws with replacement."""
     kinds, frequency = np.unique(counts, axis=0, return_counts=True)  # Far fewer than the rows.
-    draws = np.random.default_rng(abs(seed)).multinomial(len(counts), frequency / len(counts), RESAMPLES)
+    draws = np.random.default_rng(abs(seed)).multinomial(
+        len(counts), frequency / len(counts), RESAMPLES
+    )
     return draws @ kinds
 
 

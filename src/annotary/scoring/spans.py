@@ -90,7 +90,9 @@ def _measure(counts: NDArray[np.float64], seed: int) -> dict[str, Any]:
         "precision": 100 * correct / max(predicted, 1),
         "recall": 100 * correct / max(gold, 1),
         "f1": 200 * correct / max(gold + predicted, 1),
-        "interval": interval(200 * again[:, 0] / (again[:, 1] + again[:, 2])) if len(again) else [0.0, 0.0],
+        "interval": interval(200 * again[:, 0] / (again[:, 1] + again[:, 2]))
+        if len(again)
+        else [0.0, 0.0],
         "correct": correct,
         "gold": gold,
         "predicted": predicted,

@@ -43,8 +43,10 @@ class Entities:
     def labels_in(self, documents: Iterable[Document]) -> list[str]:
         return sorted({span.label for d in documents for span in d.spans_in(self.name)})
 
-    def with_labels(self, names: Iterable[str]) -> "Entities":
-        return Entities(names, instructions=self.instructions)
+    def with_labels(self, labels: Labels) -> "Entities":
+        known = {label.name: label for label in self.labels}
+        chosen = [x if x.description else known.get(x.name, x) for x in check_labels(labels)]
+        return Entities(chosen, instructions=self.instructions)
 
     async def annotate(
         self, document: Document, answerer: Answerer, windows: Windows, by: Provenance

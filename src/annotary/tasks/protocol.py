@@ -6,6 +6,7 @@ from typing import Protocol
 from annotary.document import Document, Provenance
 from annotary.questions import Answerer, Label, Lesson
 from annotary.scoring.report import Report
+from annotary.tasks.labels import Labels
 from annotary.text.passages import Windows
 
 
@@ -34,7 +35,9 @@ class Task(Protocol):
 
     def labels_in(self, documents: Iterable[Document]) -> list[str]: ...
 
-    def with_labels(self, names: Iterable[str]) -> "Task": ...
+    def with_labels(self, labels: Labels) -> "Task":
+        """The task with only these labels. A bare name keeps the description that it has here."""
+        ...
 
     def score(self, pairs: Iterable[tuple[Document, Document]], seed: int = 0) -> Report:
         """Compare each gold document with its prediction."""

@@ -8,7 +8,9 @@ from annotary.document import Document, Range
 # Scripts that put no spaces between words. Each character counts as a word.
 _UNSPACED = r"\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # Korean has spaces, but attaches its particles to names.
-_WORD = regex.compile(rf"(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}\p{{Hangul}}]]\p{{M}}*)+|(?=\S)\X", regex.V1)
+_WORD = regex.compile(
+    rf"(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}\p{{Hangul}}]]\p{{M}}*)+|(?=\S)\X", regex.V1
+)
 _TIGHT = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 

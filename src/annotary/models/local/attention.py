@@ -73,7 +73,9 @@ class Pass:
                 self._gather(together)
                 self.blocks.append(_Block(slots.to(device), here - order))
             else:
-                together.append(here - torch.full((self.size,), _UNSEEN).index_put_((slots,), order))
+                together.append(
+                    here - torch.full((self.size,), _UNSEEN).index_put_((slots,), order)
+                )
         self._gather(together)
 
     def _gather(self, distances: list[Tensor]) -> None:
@@ -110,12 +112,22 @@ def _attend(
         slots = block.slots
         seen = memory[:, :, slots] if isinstance(slots, slice) else memory.index_select(2, slots)
         mask = block.mask(sliding_window, query)
-        outputs.append(
-            scaled_dot_product_attention(
-                rows, seen[:1], seen[1:], attn_mask=mask, scale=scaling, enable_gqa=True
-            ).transpose(1, 2)
-        )
+        outputs.append(_weigh(rows, seen, mask, scaling or query.shape[-1] ** -0.5).transpose(1, 2))
     return torch.cat(outputs, dim=1), None
+
+
+def _weigh(query: Tensor, seen: Tensor, mask: Tensor, scale: float) -> Tensor:
+    if not (query.is_cpu and query.dtype == torch.bfloat16):
+        return scaled_dot_product_attention(
+            query, seen[:1], seen[1:], attn_mask=mask, scale=scale, enable_gqa=True
+        )
+    # Plain products use a processor's bfloat16 instructions, which the fused kernel may not.
+    groups = (query * scale).reshape(seen.shape[1], -1, query.shape[-1])
+    weighed = [
+        (rows @ keys.T).view(-1, *mask.shape).add_(mask).softmax(-1).flatten(0, 1) @ values
+        for rows, keys, values in zip(groups, *seen, strict=True)
+    ]
+    return torch.stack(weighed).view(query.shape)
 
 
 def unsupported(feature: str) -> ModelError:

@@ -14,7 +14,9 @@ _BLOCK = 64
 
 
 def is_supported() -> bool:
-    return platform.machine().lower() in {"x86_64", "amd64"} and torch.backends.mkldnn.is_available()
+    return (
+        platform.machine().lower() in {"x86_64", "amd64"} and torch.backends.mkldnn.is_available()
+    )
 
 
 def quantise(network: nn.Module, dtype: torch.dtype) -> None:

@@ -1,0 +1,94 @@
+"""What the user sees on standard error: notices, progress and a closing summary."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.text import Text
+
+from annotary.document import Document
+from annotary.formats.terminal import printable
+
+_console = Console(stderr=True, soft_wrap=True)
+_SECONDS_BETWEEN_LINES = 15
+
+
+def say(message: str, style: str = "") -> None:
+    _console.print(Text(printable(message.encode(errors="replace").decode()), style))
+
+
+class LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            say(f"Warning: {record.getMessage()}", "yellow")
+        else:
+            say(record.getMessage(), "dim")
+
+
+class Watcher:
+    def __init__(self, layer: str, total: int | None) -> None:
+        self._layer = layer
+        self._total = total
+        self._began = time.monotonic()
+        self._documents = self._spans = self._ungrounded = self._failed = 0
+        self._first_failure = ""
+        self._notes: dict[str, None] = {}
+
+    def watch(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Show a bar on a terminal, and a line now and then in a log."""
+        bar = Progress(
+            *("Annotating", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
+            console=_console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        job = bar.add_task("", total=self._total)
+        said = time.monotonic()
+        shares_screen = _console.is_terminal and sys.stdout.isatty()
+        with bar if _console.is_terminal else nullcontext():
+            for document in documents:
+                self._count(document)
+                bar.advance(job)
+                if not _console.is_terminal and time.monotonic() - said > _SECONDS_BETWEEN_LINES:
+                    said = time.monotonic()
+                    say(
+                        f"{self._documents:,}"
+                        + (f" of {self._total:,}" if self._total else "")
+                        + " done."
+                    )
+                if shares_screen:
+                    bar.stop()
+                yield document
+                if shares_screen:
+                    bar.start()
+
+    def summarise(self) -> int:
+        """Gives the number of failed documents."""
+        say(
+            f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
+            f"{_some(self._spans, 'span')}, {self._ungrounded:,} ungrounded, {self._failed:,} failed."
+        )
+        for note in self._notes:
+            say(f"Warning: {note}", "yellow")
+        if self._failed:
+            say(f"First failure, {self._first_failure}", "red")
+            say("With the cache on, the same command asks again only for what failed.")
+        return self._failed
+
+    def _count(self, document: Document) -> None:
+        self._documents += 1
+        self._spans += len(document.spans_in(self._layer))
+        self._ungrounded += sum(item.layer == self._layer for item in document.ungrounded)
+        for made in document.provenance:
+            self._notes |= dict.fromkeys(made.notes if made.layer == self._layer else ())
+        if errors := document.errors_in(self._layer):
+            self._failed += 1
+            self._first_failure = self._first_failure or f"{document.id}: {errors[0].message}"
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,109 @@
+"""Count, in the lessons, which words open a mention, which continue one, and with what labels.
+
+A small model skips names that it would label well if it reached them, and overlooks what its
+demonstrations say. Its decoder weighs these counts against the model's own probabilities.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from annotary.models.protocol import Cue
+from annotary.questions import Lesson
+from annotary.text.passages import Passage
+
+_RARE = 2
+_SMOOTHING = 1.5
+_STRONGEST = 6.0
+
+_Counts = Counter[tuple[str, Hashable, bool | str]]
+
+
+class Cues:
+    def __init__(self, lessons: Iterable[Lesson]) -> None:
+        self._by_source: dict[str, list[Lesson]] = defaultdict(list)
+        self._frequency: Counter[str] = Counter()
+        for lesson in lessons:
+            self._by_source[lesson.question.passage.source].append(lesson)
+            self._frequency.update(map(str.casefold, _words(lesson.question.passage)))
+        self._counts = self._count(x for group in self._by_source.values() for x in group)
+
+    def of(self, passage: Passage, names: Sequence[str]) -> tuple[Cue, ...]:
+        """One cue for each word. The passage's own document is left out of the counts."""
+        own = self._count(self._by_source.get(passage.source, ()))
+
+        def log_odds(event: str, contexts: list[Hashable]) -> float:
+            """Each context's rate is smoothed towards that of the more general one before it."""
+            rate = 0.5
+            for context in contexts:
+                yes, no = (
+                    self._counts[event, context, outcome] - own[event, context, outcome]
+                    for outcome in (True, False)
+                )
+                rate = (yes + _SMOOTHING * rate) / (yes + no + _SMOOTHING)
+            return math.log((rate + 1e-9) / (1 - rate + 1e-9))
+
+        def evidence(event: str, contexts: list[Hashable]) -> float:
+            shift = log_odds(event, contexts) - log_odds(event, contexts[:1])
+            return round(min(max(shift, -_STRONGEST), _STRONGEST), 2)
+
+        def labels(word: str) -> tuple[tuple[str, int], ...]:
+            keys = {name: ("label", word.casefold(), name) for name in names}
+            return tuple((x, n) for x, key in keys.items() if (n := self._counts[key] - own[key]))
+
+        contexts = [shapes + forms for shapes, forms in _contexts(passage, learning=False)]
+        return tuple(
+            Cue(evidence("opens", known), evidence("joins", known), labels(word))
+            for word, known in zip(_words(passage), contexts, strict=True)
+        )
+
+    def _count(self, lessons: Iterable[Lesson]) -> _Counts:
+        counts: _Counts = Counter()
+        for lesson in lessons:
+            passage, spans = lesson.question.passage, lesson.answer.spans
+            owners = {at: span for span in spans for at in range(span.start, span.end)}
+            previous = None
+            for (start, end), (shapes, forms) in zip(
+                passage.words, _contexts(passage, learning=True), strict=True
+            ):
+                owner = owners.get(start)
+                joins = owner is not None and owner is previous
+                word = passage.text[start:end].casefold()
+                if owner:
+                    counts["label", word, owner.label] += 1
+                if previous:
+                    counts.update(("joins", context, joins) for context in shapes + forms)
+                if not joins:
+                    # Shapes speak for unknown words, and those behave as rare words do.
+                    rare = self._frequency[word] <= _RARE
+                    contexts = (shapes if rare else shapes[:1]) + forms
+                    counts.update(("opens", context, owner is not None) for context in contexts)
+                previous = owner
+        return counts
+
+
+def _contexts(passage: Passage, learning: bool) -> Iterator[tuple[list[Hashable], list[Hashable]]]:
+    """For each word, what its shape and then its spelling say, from general to particular."""
+    words = ["", *_words(passage)]
+    shapes = [*map(_shape, words), ""]
+    shouting = passage.text.isupper()
+    for at in range(1, len(words)):
+        before, shape, after = shapes[at - 1 : at + 2]
+        plain = words[at].casefold()
+        forms: list[Hashable] = [("word", words[at]), ("pair", words[at - 1].casefold(), plain)]
+        if learning or shape != "Aa" or at == 1:  # A capital in mid-sentence makes another word.
+            forms.insert(0, ("plain", plain))
+        here = shape, shouting
+        yield [(), here, (here, before), (here, before, after)], forms
+
+
+def _words(passage: Passage) -> list[str]:
+    return [passage.text[start:end] for start, end in passage.words]
+
+
+def _shape(word: str) -> str:
+    if not any(map(str.isalpha, word)):
+        return "0" if any(map(str.isdigit, word)) else word[:1]
+    if word.isupper() and len(word) > 1:
+        return "AA"
+    return "Aa" if word[0].isupper() else "aa" if word.islower() else "x"
