@@ -9,7 +9,7 @@ from typing import Any
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups: dict[str, Any] = {}
-    flat = []
+    flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         group: Any = parameter.annotation
         if is_dataclass(group):

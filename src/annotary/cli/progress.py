@@ -70,7 +70,8 @@ class Watcher:
         """Gives the number of failed documents."""
         say(
             f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
-            f"{_some(self._spans, 'span')}, {self._ungrounded:,} ungrounded, {self._failed:,} failed."
+            f"{_some(self._spans, 'span')}, {self._ungrounded:,} ungrounded, "
+            f"{self._failed:,} failed."
         )
         for note in self._notes:
             say(f"Warning: {note}", "yellow")

@@ -86,7 +86,7 @@ def _check(cells: list[str], width: int, tag_column: int) -> str | None:
     if width <= -tag_column or not _is_tag(cells[tag_column]):
         if tag_column != -1:
             return "The last two columns must be the gold and predicted tags. Or give two files."
-        return f'"{cells[-1][:60]}" is not a tag. The last column must hold O, B-TYPE, I-TYPE or the like.'
+        return f'"{cells[-1][:60]}" is not a tag. The last column must hold O, B-TYPE or I-TYPE.'
     return None
 
 

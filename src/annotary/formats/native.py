@@ -35,7 +35,7 @@ def _plain(value: Any) -> Any:
         return value
     return {
         name: _plain(item)
-        for name, default in _defaults(type(value))
+        for name, default in _defaults(value.__class__)
         if (item := getattr(value, name)) != default or name in _ALWAYS
     }
 

@@ -32,7 +32,7 @@ class Options:
 
 
 class Lines:
-    """The lines of a file with their ends as they are. `head` shows the first without using them."""
+    """A file's lines with their ends as they are. `head` shows the first without using them."""
 
     def __init__(self, name: str, stream: TextIO, encoding: str) -> None:
         self.name = name

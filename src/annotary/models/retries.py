@@ -5,7 +5,8 @@ from tenacity import (
     RetryCallState,
     retry_if_exception,
     stop_after_attempt,
-    wait_exponential_jitter,
+    wait_exponential,
+    wait_random,
 )
 
 from annotary.errors import ModelError
@@ -21,7 +22,7 @@ from annotary.models.protocol import (
 ATTEMPTS = 5
 LONGEST_WAIT = 120
 
-_backoff = wait_exponential_jitter(initial=0.4, jitter=0.4)
+_backoff = wait_exponential(multiplier=0.4) + wait_random(0, 0.4)
 
 
 class Retrying:

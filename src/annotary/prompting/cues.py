@@ -6,15 +6,19 @@ demonstrations say. Its decoder weighs these counts against the model's own prob
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 
 from annotary.models.protocol import Cue
-from annotary.questions import Lesson
+from annotary.questions import Label, Lesson, Mark
 from annotary.text.passages import Passage
 
 _RARE = 2
 _SMOOTHING = 1.5
 _STRONGEST = 6.0
+# The weight of the counts and a constant, from logistic regression on development sentences.
+# Lessons in other labels than the question's say less about what it wants.
+_SAME_LABELS = 0.85, -0.5
+_OTHER_LABELS = 0.35, 0.3
 
 _Counts = Counter[tuple[str, Hashable, bool | str]]
 
@@ -23,13 +27,17 @@ class Cues:
     def __init__(self, lessons: Iterable[Lesson]) -> None:
         self._by_source: dict[str, list[Lesson]] = defaultdict(list)
         self._frequency: Counter[str] = Counter()
+        self._label_sets: set[tuple[Label, ...]] = set()
         for lesson in lessons:
+            self._label_sets.add(lesson.question.labels)
             self._by_source[lesson.question.passage.source].append(lesson)
             self._frequency.update(map(str.casefold, _words(lesson.question.passage)))
         self._counts = self._count(x for group in self._by_source.values() for x in group)
 
-    def of(self, passage: Passage, names: Sequence[str]) -> tuple[Cue, ...]:
+    def of(self, question: Mark) -> tuple[Cue, ...]:
         """One cue for each word. The passage's own document is left out of the counts."""
+        passage = question.passage
+        weight, constant = _SAME_LABELS if self._label_sets == {question.labels} else _OTHER_LABELS
         own = self._count(self._by_source.get(passage.source, ()))
 
         def log_odds(event: str, contexts: list[Hashable]) -> float:
@@ -43,17 +51,17 @@ class Cues:
                 rate = (yes + _SMOOTHING * rate) / (yes + no + _SMOOTHING)
             return math.log((rate + 1e-9) / (1 - rate + 1e-9))
 
-        def evidence(event: str, contexts: list[Hashable]) -> float:
+        def evidence(event: str, contexts: list[Hashable], plus: float = 0) -> float:
             shift = log_odds(event, contexts) - log_odds(event, contexts[:1])
-            return round(min(max(shift, -_STRONGEST), _STRONGEST), 2)
+            return round(weight * min(max(shift, -_STRONGEST), _STRONGEST) + plus, 2)
 
         def labels(word: str) -> tuple[tuple[str, int], ...]:
-            keys = {name: ("label", word.casefold(), name) for name in names}
+            keys = {x.name: ("label", word.casefold(), x.name) for x in question.labels}
             return tuple((x, n) for x, key in keys.items() if (n := self._counts[key] - own[key]))
 
         contexts = [shapes + forms for shapes, forms in _contexts(passage, learning=False)]
         return tuple(
-            Cue(evidence("opens", known), evidence("joins", known), labels(word))
+            Cue(evidence("opens", known, constant), evidence("joins", known), labels(word))
             for word, known in zip(_words(passage), contexts, strict=True)
         )
 

@@ -99,7 +99,7 @@ def _parts(reply: str) -> Iterator[tuple[str | None, Reading]]:
 
 def _read_list(reply: str, at: int) -> tuple[Reading, int]:
     """The entries from `at` to the closing bracket, or to where the JSON breaks."""
-    items = []
+    items: list[Item] = []
     whole = True
     while following := _NEXT.search(reply, at):
         if following[0] == "]":

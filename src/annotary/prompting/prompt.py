@@ -33,7 +33,7 @@ def write_request(
         room = _LEAST_ROOM + len(question.passage.text.encode())
         listing = style.constraint(question)
         if cues:
-            listing = listing._replace(cues=cues.of(question.passage, listing.labels))
+            listing = listing._replace(cues=cues.of(question))
         return Request(tuple(messages), room, style.schema(question), listing)
     options = OneOf(tuple(label.name for label in question.labels))
     return Request(tuple(messages), _LEAST_ROOM, constraint=options)

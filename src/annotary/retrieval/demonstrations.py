@@ -83,7 +83,8 @@ def _cover_labels(pool: list[Lesson], count: int, seed: int) -> list[Lesson]:
     """A seeded sample in which every label appears, and an empty answer, as far as they fit."""
     shuffled = random.Random(seed).sample(pool, len(pool))
     covered: set[str | None] = set()
-    needed, rest = [], []
+    needed: list[Lesson] = []
+    rest: list[Lesson] = []
     for lesson in shuffled:
         labels: set[str | None] = {span.label for span in lesson.answer.spans}
         labels = labels | {chosen.label for chosen in lesson.answer.chosen} or {None}

@@ -10,8 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotary.models.cache import Cache
-from annotary.models.pretrained import best_device, fingerprint, loading, locate
-from annotary.models.pretrained import require_local_extra
+from annotary.models.pretrained import (
+    best_device,
+    fingerprint,
+    loading,
+    locate,
+    require_local_extra,
+)
 from annotary.questions import Lesson, Question
 
 log = logging.getLogger(__name__)

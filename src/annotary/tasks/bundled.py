@@ -17,11 +17,8 @@ _MARKUP = re.compile(r"\[([^|\]]+)\|([^\]]+)\]")
 
 def entity_lessons(question: Mark) -> list[Lesson]:
     """Lessons in the question's own labels if they are everyday types, else in labels of theirs."""
-    import os
 
-    bank = tomllib.loads(
-        (files(__package__) / os.environ.get("BANK", "lessons/entities.toml")).read_text("utf-8")
-    )
+    bank = tomllib.loads((files(__package__) / "lessons/entities.toml").read_text("utf-8"))
     types = {alias: name for name, aliases in bank["aliases"].items() for alias in aliases}
     own = {types.get(label.name.casefold(), ""): label.name for label in question.labels}
     if "" not in own and len(own) == len(question.labels):

@@ -32,8 +32,8 @@ class Passage:
     def is_fragment(self, start: int, end: int) -> bool:
         """Whether a stretch touches a cut, and a neighbour sees both it and what lies beyond."""
         size = len(self.text)
-        return (start == 0 and end <= self.shared_before) or (
-            end == size and start >= size - self.shared_after
+        return (start == 0 and end < self.shared_before) or (
+            end == size and start > size - self.shared_after
         )
 
     def part(self, first: int, last: int, before: int = 0, after: int = 0) -> Self:

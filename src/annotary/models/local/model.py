@@ -63,7 +63,7 @@ class LocalModel:
         log.info("Loading %s.", self._name)
         with loading(self._name):
             from annotary.models.local.chat import Chat
-            from annotary.models.local.decoding import Writer
+            from annotary.models.local.decoding import write_reply
             from annotary.models.local.network import Network
             from annotary.models.local.scheduler import Scheduler
 
@@ -76,7 +76,7 @@ class LocalModel:
                 request, result = job
                 if result.set_running_or_notify_cancel():
                     try:
-                        scheduler.start(Writer(chat, request, network.context).write(), result)
+                        scheduler.start(write_reply(chat, request, network.context), result)
                     except Exception as error:
                         result.set_exception(error)
             try:

@@ -5,10 +5,9 @@ from collections.abc import Generator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count, islice
-from os.path import commonprefix
 
 from annotary.models.local.attention import Chunk
-from annotary.models.local.decoding import Probabilities
+from annotary.models.local.draft import Probabilities, shared_length
 from annotary.models.local.network import Network
 from annotary.models.protocol import Reply
 
@@ -59,7 +58,7 @@ class Scheduler:
             result.set_result(stop.value)
             return
         for other in (*self._running, *self._finished):
-            shared = len(commonprefix([sequence.tokens[:-1], other.tokens[: len(other.slots)]]))  # type: ignore[type-var]
+            shared = shared_length(sequence.tokens[:-1], other.tokens[: len(other.slots)])
             if shared > sequence.borrowed:
                 sequence.slots, sequence.borrowed = other.slots[:shared], shared
         self._running.append(sequence)

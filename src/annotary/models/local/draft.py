@@ -1,0 +1,87 @@
+"""The tokens of a reply as it is being written.
+
+Writing is a generator. It yields tokens only when it needs the network's opinion, so tokens that
+a constraint forces cost no pass of their own.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Generator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Probabilities = NDArray[np.float32]
+Steps = Generator[list[int], Probabilities, T]
+Tokens = tuple[int, ...]
+
+_TINY = 1e-30
+
+
+class OutOfRoomError(Exception):
+    pass
+
+
+class Draft:
+    def __init__(self, prompt: list[int], room: int) -> None:
+        self.written: list[int] = []
+        self.pieces: list[tuple[str, float]] = []
+        """A constrained reply's text so far, with log-probabilities."""
+        self._pending = list(prompt)
+        self._room = room
+        self._next: Probabilities
+
+    def append(self, *tokens: int) -> None:
+        self._pending += tokens
+        self.written += tokens
+
+    def look(self) -> Steps[Probabilities]:
+        """The probability of each token after all that is written."""
+        if len(self.written) >= self._room:
+            raise OutOfRoomError
+        if self._pending:
+            tokens, self._pending = self._pending, []
+            self._next = yield tokens
+        return self._next
+
+    def pick(
+        self, options: Sequence[Tokens], ends: Collection[int], bias: Sequence[float]
+    ) -> Steps[tuple[int, float]]:
+        """Write one of the options, greedily; give its index and log-probability.
+
+        Where one option begins another, it has the probability of the tokens in `ends`. `bias`
+        is added to each option's log-probability.
+        """
+        alive, depth, logprob = list(range(len(options))), 0, 0.0
+        while len({options[index] for index in alive}) > 1:
+            branches: dict[int | None, list[int]] = defaultdict(list)
+            for index in alive:
+                branches[options[index][depth] if depth < len(options[index]) else None] += [index]
+            best = next(iter(branches))
+            if len(branches) > 1:
+                row = yield from self.look()
+                weights = {
+                    token: math.log(mass(row, ends if token is None else [token]))
+                    + max(bias[index] for index in branch)
+                    for token, branch in branches.items()
+                }
+                best = max(weights, key=weights.__getitem__)
+                logprob -= math.log(sum(math.exp(x - weights[best]) for x in weights.values()))
+            alive = branches[best]
+            if best is not None:
+                self.append(best)
+                depth += 1
+        self.append(*options[alive[0]][depth:])
+        return alive[0], logprob
+
+
+def shared_length(a: Sequence[int], b: Sequence[int]) -> int:
+    """How many tokens two sequences begin with in common."""
+    differing = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differing, min(len(a), len(b)))
+
+
+def mass(row: Probabilities, tokens: Collection[int]) -> float:
+    return float(row[list(tokens)].sum()) + _TINY
