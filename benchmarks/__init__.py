@@ -1,0 +1,1 @@
+"""Scripts behind docs/benchmarks.md. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,88 @@
+"""Local models on seeded development sentences, with examples and without.
+
+Give the names of the rows to run; the default is all.
+"""
+
+import sys
+import time
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from annotary import Annotator, Document, Entities, Recipe, Span, read, score
+from annotary.evaluation import blank
+from annotary.models.spec import DEFAULT_MODEL
+from benchmarks.corpora import CONLL_DEV, CONLL_TRAIN, MUSIC_DEV, SMALL_MODEL, sample
+
+EVERYDAY = {"PER": "person", "ORG": "organization", "LOC": "place"}
+
+
+def look_up(train: list[Document], documents: list[Document]) -> list[Document]:
+    """No model: the longest training mention at each word, with its commonest label."""
+    labels: dict[str, Counter[str]] = defaultdict(Counter)
+    for span in (span for document in train for span in document.spans):
+        labels[span.text][span.label] += 1
+    found = []
+    for document in documents:
+        spans: list[Span] = []
+        for at, first in enumerate(document.words):
+            for last in reversed(document.words[at:]):
+                text = document.text[first.start : last.end]
+                if text in labels and (not spans or spans[-1].end <= first.start):
+                    label = labels[text].most_common(1)[0][0]
+                    spans.append(Span(f"s{at}", "entities", first.start, last.end, label, text))
+        found.append(replace(document, spans=tuple(spans)))
+    return found
+
+
+def unseen_recall(train: list[Document], gold: list[Document], predicted: list[Document]) -> str:
+    seen = {span.text for document in train for span in document.spans}
+    hits = [
+        (span.start, span.end, span.label) in {(s.start, s.end, s.label) for s in given.spans}
+        for right, given in zip(gold, predicted, strict=True)
+        for span in right.spans
+        if span.text not in seen
+    ]
+    return f"{100 * sum(hits) / len(hits):.1f} of {len(hits)}"
+
+
+def run(name: str) -> None:
+    """`name` is DATA, DATA:small, DATA:no-cues or `dictionary`."""
+    data, *options = name.split(":")
+    train = None
+    if data == "music":
+        gold = sample(MUSIC_DEV, 60)
+        task = Entities(Entities().labels_in(read(MUSIC_DEV)))
+    elif data == "everyday":
+        gold, task = sample(CONLL_DEV, 300, EVERYDAY), Entities(EVERYDAY.values())
+    else:
+        gold, task, train = sample(CONLL_DEV, 300), Entities(), list(read(CONLL_TRAIN))
+    began = time.perf_counter()
+    if train and data == "dictionary":
+        predicted = look_up(train, gold)
+    else:
+        model = SMALL_MODEL if "small" in options else DEFAULT_MODEL
+        recipe = Recipe(cues="no-cues" not in options)
+        with Annotator(task, model, examples=train, recipe=recipe, cache=False) as annotator:
+            predicted = list(annotator.stream(blank(document, raw=False) for document in gold))
+    seconds = (time.perf_counter() - began) / len(gold)
+    report = score(task if data == "everyday" else Entities(), gold, predicted)
+    strict = report.scores["strict"]
+    print(
+        "{}: P {precision:.1f}, R {recall:.1f}, F1 {f1:.1f} ({:.1f} to {:.1f})".format(
+            name, *strict["interval"], **strict
+        ),
+        f"unseen recall {unseen_recall(train, gold, predicted)}" if train else "no examples",
+        f"{len(gold)} sentences, {report.failed} failed, {seconds:.2f} s each",
+        sep="; ",
+        flush=True,
+    )
+
+
+ROWS = (
+    *("dictionary", "conll:small", "conll:small:no-cues"),
+    *("everyday", "everyday:small", "music", "music:small"),
+)
+
+if __name__ == "__main__":
+    for row in sys.argv[1:] or ROWS:
+        run(row)

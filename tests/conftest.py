@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+from tenacity import wait_none
+
+from annotary import Annotator, Entities
+from tests.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("annotary.models.retries._backoff", wait_none())
+    monkeypatch.setattr("annotary.models.cache.user_cache_path", lambda _: tmp_path / "cache")
+    for name in "OPENAI_API_KEY", "OPENAI_BASE_URL", "FORCE_COLOR":
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def annotator(server):
+    """Makes annotators that ask the scripted server."""
+    with ExitStack() as stack:
+
+        def make(labels=("person", "place"), model="openai:scripted", **settings):
+            settings = {"base_url": server.url, "cache": False} | settings
+            return stack.enter_context(Annotator(Entities(labels), model, **settings))
+
+        yield make
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in the test's folder, and checks its exit status."""
+
+    def run(*arguments, status=0, stdin="", **environment):
+        words = [x for part in arguments for x in (part.split() if type(part) is str else part)]
+        if words[0] in {"run", "eval"} and not {"--cache", "--no-cache"} & set(words):
+            words += ["--cache", "cache.sqlite"]
+        result = subprocess.run(
+            [sys.executable, "-m", "annotary", *words],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment,
+            timeout=300,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run

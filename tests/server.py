@@ -1,0 +1,79 @@
+"""An OpenAI-compatible server on loopback whose answers a test scripts."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+KNOWN = {"Ada": "person", "Oslo": "place", "Bergen": "place", "Rio de Janeiro": "place"}
+
+
+@dataclass
+class Response:
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(content, finish="stop", **message):
+    choice = {"message": {"content": content, **message}, "finish_reason": finish}
+    return Response({"choices": [choice]})
+
+
+def error(status, message="Sorry.", headers=None, **details):
+    return Response({"error": {"message": message, **details}}, status, headers or {})
+
+
+def entities(*pairs):
+    return json.dumps({"entities": [{"text": text, "label": label} for text, label in pairs]})
+
+
+def passage_of(body):
+    return body["messages"][-1]["content"].partition("Text: ")[2]
+
+
+def look_up(body, known=KNOWN):
+    found = re.findall("|".join(known), passage_of(body))
+    return entities(*((text, known[text]) for text in found))
+
+
+class Server(ThreadingHTTPServer):
+    """`script` takes a request's body, and gives a reply's text or a whole Response."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.flags = ["--model", "openai:scripted", "--base-url", self.url]
+        self.script = look_up
+        self.requests = []
+        Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    @property
+    def passages(self):
+        return [passage_of(body) for body in self.requests]
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        pass  # Clients hang up on purpose in some tests.
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(body)
+        response = self.server.script(body)
+        response = completion(response) if isinstance(response, str) else response
+        self.send_response(response.status)
+        for name, value in {"Content-Type": "application/json", **response.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(json.dumps(response.body).encode())
+
+    def log_message(self, *_):
+        pass
