@@ -5,33 +5,13 @@ Give the names of the rows to run; the default is all.
 
 import sys
 import time
-from collections import Counter, defaultdict
-from dataclasses import replace
 
-from annotary import Annotator, Document, Entities, Recipe, Span, read, score
-from annotary.evaluation import blank
+from annotary import Annotator, Document, Entities, Recipe, read, score
 from annotary.models.spec import DEFAULT_MODEL
+from benchmarks.baselines import known_mentions
 from benchmarks.corpora import CONLL_DEV, CONLL_TRAIN, MUSIC_DEV, SMALL_MODEL, sample
 
 EVERYDAY = {"PER": "person", "ORG": "organization", "LOC": "place"}
-
-
-def look_up(train: list[Document], documents: list[Document]) -> list[Document]:
-    """No model: the longest training mention at each word, with its commonest label."""
-    labels: dict[str, Counter[str]] = defaultdict(Counter)
-    for span in (span for document in train for span in document.spans):
-        labels[span.text][span.label] += 1
-    found = []
-    for document in documents:
-        spans: list[Span] = []
-        for at, first in enumerate(document.words):
-            for last in reversed(document.words[at:]):
-                text = document.text[first.start : last.end]
-                if text in labels and (not spans or spans[-1].end <= first.start):
-                    label = labels[text].most_common(1)[0][0]
-                    spans.append(Span(f"s{at}", "entities", first.start, last.end, label, text))
-        found.append(replace(document, spans=tuple(spans)))
-    return found
 
 
 def unseen_recall(train: list[Document], gold: list[Document], predicted: list[Document]) -> str:
@@ -58,12 +38,13 @@ def run(name: str) -> None:
         gold, task, train = sample(CONLL_DEV, 300), Entities(), list(read(CONLL_TRAIN))
     began = time.perf_counter()
     if train and data == "dictionary":
-        predicted = look_up(train, gold)
+        predicted = list(map(known_mentions(train), map(task.blank, gold)))
+        predicted = [document.adding(annotated=[task.name]) for document in predicted]
     else:
         model = SMALL_MODEL if "small" in options else DEFAULT_MODEL
         recipe = Recipe(cues="no-cues" not in options)
         with Annotator(task, model, examples=train, recipe=recipe, cache=False) as annotator:
-            predicted = list(annotator.stream(blank(document, raw=False) for document in gold))
+            predicted = list(annotator.stream(map(task.blank, gold)))
     seconds = (time.perf_counter() - began) / len(gold)
     report = score(task if data == "everyday" else Entities(), gold, predicted)
     strict = report.scores["strict"]

@@ -15,6 +15,7 @@ CONLL_DEV = DATA / "ner/conll2003/eng.testa"
 WNUT_DEV = DATA / "ner/wnut17/emerging.dev.conll"
 CHINESE_DEV = DATA / "ner/resume_zh/dev.char.bmes"
 MUSIC_DEV = DATA / "ner/crossner_music/dev.txt"
+FRAMES = DATA / "srl/propbank_frames/propbank-frames-3.4.tar.xz"
 
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 

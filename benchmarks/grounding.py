@@ -3,7 +3,6 @@
 import json
 
 from annotary import Annotator, Document, Entities, Report, read, score
-from annotary.evaluation import blank
 from annotary.models.protocol import Profile, Reply, Request
 from benchmarks.corpora import CHINESE_DEV, CONLL_DEV, WNUT_DEV, articles
 
@@ -27,7 +26,7 @@ def measure(gold: list[Document], raw: bool = False) -> Report:
     model, predicted = Perfect(), []
     with Annotator(Entities(Entities().labels_in(gold)), model, cache=False) as annotate:
         for model.gold in gold:
-            predicted.append(annotate(blank(model.gold, raw)))
+            predicted.append(annotate(annotate.task.blank(model.gold, raw)))
     return score(Entities(), gold, predicted)
 
 

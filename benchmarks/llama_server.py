@@ -20,7 +20,7 @@ from annotary import Annotator, Entities, Recipe, evaluate, read
 from annotary.models.pretrained import locate
 from benchmarks.corpora import CONLL_DEV, CONLL_TRAIN, SMALL_MODEL, sample
 
-SENTENCES = 20
+SENTENCES = 12
 
 
 def write_gguf(folder: Path, target: Path) -> None:
@@ -84,6 +84,7 @@ def measure(address: str) -> None:
             base_url=f"{address}/v1",
             examples=train,
             recipe=Recipe(style=style, shots=4),
+            params={"max_tokens": 200},  # A small model may repeat itself without end.
             cache=False,
             concurrency=2,
         ) as annotator:

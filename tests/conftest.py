@@ -8,6 +8,7 @@ from hypothesis import settings
 from tenacity import wait_none
 
 from annotary import Annotator, Entities
+from annotary.extend import Task
 from tests.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,12 +32,13 @@ def server():
 
 @pytest.fixture
 def annotator(server):
-    """Makes annotators that ask the scripted server."""
+    """Makes annotators that ask the scripted server, from a task or from types of entity."""
     with ExitStack() as stack:
 
         def make(labels=("person", "place"), model="openai:scripted", **settings):
             settings = {"base_url": server.url, "cache": False} | settings
-            return stack.enter_context(Annotator(Entities(labels), model, **settings))
+            task = labels if isinstance(labels, Task) else Entities(labels)
+            return stack.enter_context(Annotator(task, model, **settings))
 
         yield make
 

@@ -33,6 +33,26 @@ def passage_of(body):
     return body["messages"][-1]["content"].partition("Text: ")[2]
 
 
+def items_of(body):
+    turn = body["messages"][-1]["content"].partition("Text: ")[0]
+    return re.findall(r"^\d+\. (.*)", turn, re.MULTILINE)
+
+
+def sheet(labels):
+    return json.dumps({"answers": [{"n": n, "label": x} for n, x in enumerate(labels, 1)]})
+
+
+def marks(*entries):
+    keys = "text", "label", "occurrence"
+    return json.dumps([dict(zip(keys, entry, strict=False)) for entry in entries])
+
+
+def in_turn(*replies):
+    """A script that gives these replies in order."""
+    waiting = iter(replies)
+    return lambda body: next(waiting)
+
+
 def look_up(body, known=KNOWN):
     found = re.findall("|".join(known), passage_of(body))
     return entities(*((text, known[text]) for text in found))

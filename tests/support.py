@@ -1,10 +1,12 @@
 """Short ways to make and look at documents."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 
-from annotary import Document, Span
+from annotary import Document, Span, read
 from benchmarks.corpora import DATA
 
 needs_corpora = pytest.mark.skipif(
@@ -34,3 +36,52 @@ def mentions(document):
 
 def kinds(document):
     return [error.kind for error in document.errors]
+
+
+def saved(name, content):
+    """Writes a file in the test's folder. A list is written as JSON Lines."""
+    if isinstance(content, list):
+        content = "".join(json.dumps(record) + "\n" for record in content)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def load(name, content, **options):
+    return list(read(saved(name, content), **options))
+
+
+def frames(document):
+    """Each frame as its label, its trigger's text and its arguments' roles and texts."""
+    texts = {span.id: span.text for span in document.spans}
+    return [
+        (
+            frame.label,
+            " … ".join(texts[id] for id in frame.trigger),
+            [(x.role, " … ".join(texts[id] for id in x.spans)) for x in frame.arguments],
+        )
+        for frame in document.frames
+    ]
+
+
+def links(document):
+    texts = {span.id: span.text for span in document.spans}
+    return [(texts[link.head], link.label, texts[link.tail]) for link in document.relations]
+
+
+def verdicts(document):
+    return [verdict.label for verdict in document.verdicts]
+
+
+def frame_files():
+    Path("frames").mkdir()
+    saved(
+        "frames/give.xml",
+        """<!DOCTYPE frameset SYSTEM "frameset.dtd"><frameset>
+        <predicate lemma="give"><roleset id="give.01" name="hand over"><roles>
+          <role n="0" descr="giver"/><role n="1" descr="thing given"/><role n="2" descr="receiver"/>
+        </roles></roleset></predicate>
+        <predicate lemma="give_up"><roleset id="give.08" name="abandon"><roles>
+          <role n="0" descr="quitter"/><role n="1" descr="thing abandoned"/>
+        </roles></roleset></predicate></frameset>""",
+    )
+    return Path("frames")

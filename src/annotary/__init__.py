@@ -15,17 +15,36 @@ if TYPE_CHECKING:
     from annotary.formats.writer import write
     from annotary.recipes import Recipe
     from annotary.scoring.report import Report
+    from annotary.tasks.choice import Choice
+    from annotary.tasks.classify import Classify, Sentiment
+    from annotary.tasks.dependencies import Dependencies
     from annotary.tasks.entities import Entities
+    from annotary.tasks.events import Events
+    from annotary.tasks.nli import NLI
+    from annotary.tasks.pos import POS
+    from annotary.tasks.qa import QA
+    from annotary.tasks.relations import Relations
+    from annotary.tasks.roles import Roles
 
 __all__ = [
+    "NLI",
+    "POS",
+    "QA",
     "AnnotaryError",
     "Annotator",
+    "Choice",
+    "Classify",
+    "Dependencies",
     "Document",
     "Entities",
+    "Events",
     "InputError",
     "ModelError",
     "Recipe",
+    "Relations",
     "Report",
+    "Roles",
+    "Sentiment",
     "Span",
     "evaluate",
     "read",
@@ -43,6 +62,15 @@ _HOMES = {
     "recipes": ("Recipe",),
     "scoring.report": ("Report",),
     "tasks.entities": ("Entities",),
+    "tasks.choice": ("Choice",),
+    "tasks.classify": ("Classify", "Sentiment"),
+    "tasks.dependencies": ("Dependencies",),
+    "tasks.events": ("Events",),
+    "tasks.nli": ("NLI",),
+    "tasks.pos": ("POS",),
+    "tasks.qa": ("QA",),
+    "tasks.relations": ("Relations",),
+    "tasks.roles": ("Roles",),
 }
 
 if not TYPE_CHECKING:

@@ -11,25 +11,26 @@ from typing import Any, Self
 from annotary.concurrency import Background
 from annotary.document import Document, Provenance
 from annotary.errors import InputError
-from annotary.formats.reader import Source, labelled
+from annotary.formats.reader import Source
+from annotary.labelled import labelled
 from annotary.models.cache import Cache, Cached
 from annotary.models.protocol import Model
 from annotary.models.spec import DEFAULT_MODEL, open_model
-from annotary.prompting.cues import Cues
-from annotary.prompting.json_style import JsonStyle
-from annotary.prompting.line_style import LineStyle
+from annotary.prompting.hints import Hints
 from annotary.prompting.prompted import Prompted
-from annotary.questions import Lesson
+from annotary.prompting.reply import Manner
+from annotary.questions import Example, examples_of
 from annotary.recipes import Plan, Recipe, named, settle
-from annotary.retrieval.demonstrations import Demonstrations, RandomRetriever, Retriever
+from annotary.retrieval.demonstrations import Demonstrations, RandomRetriever, Retriever, by_topic
 from annotary.retrieval.embeddings import EmbeddingRetriever, Encoder
 from annotary.retrieval.lexical import LexicalRetriever
-from annotary.tasks.protocol import Task
+from annotary.tasks.inquiry import Inquiry
+from annotary.tasks.task import Task
 from annotary.text.passages import Windows
 
 log = logging.getLogger(__name__)
 
-_LESSON_WINDOW = 600
+_LESSON_WINDOWS = {"window": 600, "sentence": 600, "document": 1200}
 _MAX_CONCURRENCY = 1000
 
 
@@ -66,25 +67,29 @@ class Annotator:
         recipe = named(recipe) if shots is None else replace(named(recipe), shots=shots)
         if concurrency is not None and not 1 <= concurrency <= _MAX_CONCURRENCY:
             raise InputError(f"concurrency must be between 1 and {_MAX_CONCURRENCY:,}.")
-        gold = None if examples is None else list(labelled(examples, task.name))
-        self.task = _with_labels(task, gold)
+        if not isinstance(task, Task):
+            raise InputError('The task must be a Task, such as Entities(["person", "place"]).')
+        gold = None if examples is None else labelled(examples, task)
+        _check_examples(task, gold or [])
+        task = task.fitted(gold or [])
         if isinstance(model, str):
             model = open_model(model, base_url, params or {})
         local = model.profile.constrains
-        plan = settle(recipe, local=local, has_examples=gold is not None, seed=seed)
-        lessons = _lessons(self.task, gold, plan)
+        plan = settle(recipe, task.unit, local=local, has_examples=gold is not None, seed=seed)
 
         store = Cache(None if cache is True else Path(cache).expanduser()) if cache else None
         model = Cached(model, store) if store else model
         self._background = Background()
         self._close = weakref.finalize(self, self._background.close, model.close)
+        self.task = task.prepared(gold or [], store)
+        shown = _examples(self.task, gold, plan)
         demonstrations = Demonstrations(
-            lessons, lambda pool: _index(pool, plan, store), plan.shots, plan.retrieved, seed
+            shown, lambda pool: _index(pool, plan, store), plan.shots, plan.retrieved, seed
         )
         concurrency = concurrency or (64 if local else 8)
-        style = JsonStyle() if plan.style == "json" else LineStyle()
-        cues = Cues(lessons) if plan.cues else None
-        self._answerer = Prompted(model, style, demonstrations, cues, concurrency)
+        hints = Hints(lesson for example in shown for lesson in example if plan.cues)
+        manner = Manner(json=plan.style == "json", forced=local)
+        self._answerer = Prompted(model, manner, demonstrations, hints, concurrency)
         self._windows = Windows(plan.window, plan.by_sentence)
         self._provenance = Provenance(task.name, model.profile.name, plan.record())
         # Output is in order, so without slack one slow document would leave the model idle.
@@ -104,7 +109,14 @@ class Annotator:
         return self._background.map(self._annotate, map(_as_document, texts), self._ahead)
 
     async def _annotate(self, document: Document) -> Document:
-        return await self.task.annotate(document, self._answerer, self._windows, self._provenance)
+        task, inquiry = self.task, Inquiry(self._answerer, self._windows, self._provenance)
+        lack = document.text.strip() and task.lacks(document)
+        document = task.cleared(document)
+        if lack:
+            inquiry.fail("missing_input", lack, 0, len(document.text))
+        elif document.text.strip():
+            document = await task.annotate(document, inquiry)
+        return inquiry.close(document, task.name)
 
     def close(self) -> None:
         """Release the model, the connections and the cache."""
@@ -126,37 +138,34 @@ def _as_document(text: str | Document) -> Document:
     return Document(text) if isinstance(text, str) else text
 
 
-def _with_labels(task: Task, examples: list[Document] | None) -> Task:
-    found = task.labels_in(examples or ())
-    if not task.labels:
-        if not found:
-            raise InputError(
-                "There are no labels to look for. Name them, as in --labels person,place, or "
-                "give --examples that have some."
-            )
-        return task.with_labels(found)
+def _check_examples(task: Task, examples: list[Document]) -> None:
+    if not task.has_own_labels:
+        return
+    found = task.labels_in(examples)
     lacking = [label.name for label in task.labels if label.name not in found]
     if found and len(lacking) == len(task.labels):
         raise InputError(
             f"The examples have none of the labels asked for. Theirs are {', '.join(found)}. "
             f"Rename them, as in --label-map {found[0]}={lacking[0]}."
         )
-    if examples and lacking:
+    if found and lacking:
         log.warning("No example shows %s, so the model may overlook it.", ", ".join(lacking))
-    return task
 
 
-def _lessons(task: Task, examples: list[Document] | None, plan: Plan) -> list[Lesson]:
-    if examples is None:
-        return task.bundled_lessons()[: plan.shots]
-    windows = Windows(_LESSON_WINDOW, plan.by_sentence)
-    lessons = [lesson for gold in examples for lesson in task.lessons(gold, windows)]
-    if not lessons:
-        raise InputError("The examples are all empty or failed. Give others, or leave them out.")
-    return lessons
+def _examples(task: Task, documents: list[Document] | None, plan: Plan) -> list[Example]:
+    if documents is None:
+        pools = by_topic(examples_of(task.bundled_lessons())).values()
+        return [example for pool in pools for example in pool[: plan.shots]]
+    windows = Windows(_LESSON_WINDOWS[task.unit], plan.by_sentence)
+    examples = [x for gold in documents for x in examples_of(task.lessons(gold, windows))]
+    if not examples:
+        raise InputError(
+            "The examples are all empty, failed or too long to show. Give others, or none."
+        )
+    return examples
 
 
-def _index(lessons: Sequence[Lesson], plan: Plan, cache: Cache | None) -> Retriever:
+def _index(lessons: Sequence[Example], plan: Plan, cache: Cache | None) -> Retriever:
     if plan.retriever == "embeddings":
         return EmbeddingRetriever(lessons, Encoder(plan.encoder, cache))
     if plan.retriever == "random":

@@ -20,6 +20,8 @@ Range = tuple[int, int]
 class Sentence:
     start: int
     end: int
+    comments: tuple[str, ...] = ()
+    """The lines above it in a column file, kept so that they can be written back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,10 @@ class Word:
     form: str | None = None
     columns: tuple[str, ...] = ()
     """Cells of a column file that no task reads, kept so that they can be written back."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """The same for cells that have a name, such as `lemma` and `feats`."""
+    joined: bool = False
+    """Whether it belongs to one multiword token with the word before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,21 +189,69 @@ class Document:
     def spans_in(self, layer: str) -> list[Span]:
         return [span for span in self.spans if span.layer == layer]
 
+    def relations_in(self, layer: str) -> list[Relation]:
+        return [relation for relation in self.relations if relation.layer == layer]
+
+    def frames_in(self, layer: str) -> list[Frame]:
+        return [frame for frame in self.frames if frame.layer == layer]
+
+    def verdicts_in(self, layer: str) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.layer == layer]
+
+    def tags_in(self, layer: str) -> dict[int, Tag]:
+        """By the index of the word."""
+        return {tag.word: tag for tag in self.tags if tag.layer == layer}
+
+    def arcs_in(self, layer: str) -> dict[int, Arc]:
+        """By the index of the dependent word."""
+        return {arc.word: arc for arc in self.arcs if arc.layer == layer}
+
     def errors_in(self, layer: str) -> list[Failure]:
         return [error for error in self.errors if error.layer == layer]
 
+    def failed(self, layer: str) -> bool:
+        """Whether the layer is missing, in whole or in part."""
+        return layer not in self.annotated or bool(self.errors_in(layer))
+
+    def form(self, index: int) -> str:
+        """How the word with this index is spelled."""
+        word = self.words[index]
+        return word.form or self.text[word.start : word.end]
+
     def without(self, layer: str) -> Self:
-        """The document as if `layer` had never been annotated."""
+        """The document as if `layer` had never been annotated.
+
+        A span that another layer's relation or frame needs passes to that layer.
+        """
         kept: dict[str, Any] = {
             name: tuple(item for item in getattr(self, name) if item.layer != layer)
             for name in _LAYERED
         }
+        heirs = {id: user for id, user in self._references() if user != layer}
+        kept["spans"] = tuple(
+            replace(span, layer=heirs[span.id]) if span.layer == layer else span
+            for span in self.spans
+            if span.layer != layer or span.id in heirs
+        )
         return replace(self, annotated=tuple(x for x in self.annotated if x != layer), **kept)
+
+    def adding(self, **items: Iterable[Any]) -> Self:
+        """The document with more annotations, as in `document.adding(spans=[...])`."""
+        more: dict[str, Any] = {name: (*getattr(self, name), *new) for name, new in items.items()}
+        return replace(self, **more)
 
     def span_ids(self) -> Iterable[str]:
         """An endless supply of ids that no span here has."""
         taken = {span.id for span in self.spans}
         return (name for number in count() if (name := f"s{number}") not in taken)
+
+    def _references(self) -> Iterable[tuple[str, str]]:
+        """Each span id that is referred to, with the layer that refers to it."""
+        for relation in self.relations:
+            yield from ((id, relation.layer) for id in (relation.head, relation.tail))
+        for frame in self.frames:
+            pieces = (piece for role in frame.arguments for piece in role.spans)
+            yield from ((id, frame.layer) for id in (*frame.trigger, *pieces))
 
     def _check_text(self) -> None:
         if len(self.text) > MAX_CHARACTERS:
@@ -241,14 +295,16 @@ class Document:
         ids = {span.id for span in self.spans}
         if len(ids) < len(self.spans):
             raise InputError("Two spans share an id. Give each its own.")
-        used = [end for relation in self.relations for end in (relation.head, relation.tail)]
-        for frame in self.frames:
-            used += [*frame.trigger, *(piece for role in frame.arguments for piece in role.spans)]
-        if missing := sorted(set(used) - ids):
+        if missing := sorted({id for id, _ in self._references()} - ids):
             raise InputError(
                 f'A relation or frame needs the span "{missing[0]}", which would be missing. '
                 "Keep the span, or remove what refers to it."
             )
+        if any(
+            not frame.trigger or not all(role.spans for role in frame.arguments)
+            for frame in self.frames
+        ):
+            raise InputError("A frame's trigger and each of its arguments need a span. Add one.")
         indexes = [tag.word for tag in self.tags] + [span.word for span in self.spans]
         indexes += [end for arc in self.arcs for end in (arc.word, arc.head)]
         for index in indexes:

@@ -13,9 +13,11 @@ from annotary.annotator import Annotator
 from annotary.document import Document
 from annotary.errors import InputError
 from annotary.formats import tags
-from annotary.formats.reader import Source, documents_of, labelled
+from annotary.formats.reader import Source
+from annotary.labelled import annotated_only, labelled, load
+from annotary.pairing import pair
 from annotary.scoring.report import Report
-from annotary.tasks.protocol import Task
+from annotary.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -23,23 +25,41 @@ log = logging.getLogger(__name__)
 def evaluate(annotator: Annotator, gold: Source, *, raw: bool = False, seed: int = 0) -> Report:
     """Annotate gold's texts and score the result: on gold's own words, unless `raw`."""
     task = annotator.task
-    documents = labelled(gold, task.name)
-    predicted = annotator.stream(blank(document, raw) for document in documents)
+    documents = labelled(gold, task)
+    predicted = annotator.stream(task.blank(document, raw) for document in documents)
     return compare(task, zip(documents, predicted, strict=True), task.labels_in(documents), seed)
 
 
 def score(task: Task, gold: Source, predicted: Source, *, seed: int = 0) -> Report:
     """Score predictions. If the task has labels, only those are scored."""
-    documents = list(documents_of(gold))
-    labels = task.labels_in(labelled(documents, task.name, "Gold"))
-    check_labels(task, labels, "Gold")
-    return compare(task, pair(documents, list(documents_of(predicted))), labels, seed)
+    return score_documents(task, gold, predicted, ("Gold", "The predictions' file"), list, seed)
 
 
-def blank(gold: Document, raw: bool) -> Document:
-    """What a model may see of a gold document."""
-    bare = Document(gold.text, gold.id, meta=gold.meta, query=gold.query, options=gold.options)
-    return bare if raw else replace(bare, sentences=gold.sentences, words=gold.words)
+def score_documents(
+    task: Task,
+    gold: Source,
+    predicted: Source,
+    names: tuple[str, str],
+    choose: Callable[[list[Document]], Iterable[Document]],
+    seed: int,
+) -> Report:
+    right, given = load(gold, task), load(predicted, task)
+    labels = task.labels_in(annotated_only(right, task.name, names[0]))
+    check_labels(task, labels, names[0])
+    if given:
+        annotated_only(given, task.name, names[1])
+    return compare(task, pair(right, given, choose, task.holds in {"tags", "arcs"}), labels, seed)
+
+
+def fit_to_gold(
+    task: Task, gold: list[Document], name: str, examples: list[Document], examples_name: str
+) -> Task:
+    """The task with the labels and schema of both files, where the user has given none."""
+    labels, taught = task.labels_in(gold), task.labels_in(examples)
+    check_labels(task, labels, name)
+    if not task.labels and taught and labels and set(taught).isdisjoint(labels):
+        check_labels(task.with_labels(labels), taught, examples_name)
+    return task.fitted([*gold, *examples])
 
 
 def check_labels(task: Task, found: Sequence[str], name: str) -> None:
@@ -48,6 +68,18 @@ def check_labels(task: Task, found: Sequence[str], name: str) -> None:
             f'{name} has no label "{lacking[0]}". Its labels are {", ".join(found) or "none"}. '
             f"Use those, or rename them, as in --label-map {next(iter(found), 'OLD')}={lacking[0]}."
         )
+
+
+def check_inputs(task: Task, documents: Iterable[Document]) -> None:
+    """A lack that all documents share is a mistake in the command, not a failure of each."""
+    first = ""
+    for document in documents:
+        if document.text.strip():
+            if not (lack := task.lacks(document)):
+                return
+            first = first or f'Document "{document.id}" cannot be annotated. {lack}'
+    if first:
+        raise InputError(first)
 
 
 def select(
@@ -61,48 +93,14 @@ def select(
     return islice(documents, limit and min(limit, sys.maxsize))
 
 
-def pair(
-    gold: list[Document],
-    predicted: list[Document],
-    choose: Callable[[list[Document]], Iterable[Document]] = list,
-) -> list[tuple[Document, Document]]:
-    """By id where the ids allow it, else by position. A missing prediction is a failed one."""
-    by_id = {document.id: document for document in predicted}
-    golden = {document.id: document for document in gold}
-    if (
-        predicted
-        and (len(by_id), len(golden)) == (len(predicted), len(gold))
-        and all(id in golden and _same_text(golden[id], by_id[id]) for id in by_id)
-    ):
-        gold = list(choose(gold))
-        if missing := sum(document.id not in by_id for document in gold):
-            log.warning("Gold documents with no prediction count as failed (%d).", missing)
-        return [(document, by_id.get(document.id, Document(document.text))) for document in gold]
-    gold, predicted = list(choose(gold)), list(choose(predicted))
-    for position, (a, b) in enumerate(zip(gold, predicted, strict=False), 1):
-        if not _same_text(a, b):
-            raise InputError(
-                f'Document {position} differs: gold ({a.id}) has "{a.text[:80]}" and the '
-                f'prediction ({b.id}) has "{b.text[:80]}". Give both the same ids or order.'
-            )
-    if len(gold) != len(predicted):
-        raise InputError(
-            f"Gold has {len(gold):,} documents and the predictions have {len(predicted):,}. "
-            "Give both the same documents, or score the first with --limit."
-        )
-    return list(zip(gold, predicted, strict=True))
-
-
 def compare(
     task: Task, pairs: Iterable[tuple[Document, Document]], gold_labels: Sequence[str], seed: int
 ) -> Report:
-    """Gold's labels that the task lacks are left out. A label that gold lacks is always wrong."""
-    wanted = {label.name for label in task.labels}
-    ignored = set(gold_labels) - wanted if wanted else set()
+    """Labels that the user did not ask for are left out. One that gold lacks is always wrong."""
+    ignored = set(gold_labels) - set(task.names) if task.has_own_labels else set()
 
     def narrowed(document: Document) -> Document:
-        spans = tuple(s for s in document.spans_in(task.name) if s.label not in ignored)
-        return replace(document, spans=spans, relations=(), frames=()) if ignored else document
+        return task.ignoring(document, ignored) if ignored else document
 
     pairs = [(narrowed(a), narrowed(b)) for a, b in pairs if task.name in a.annotated]
     if not pairs:
@@ -112,8 +110,5 @@ def compare(
     if foreign := sorted(set(task.labels_in(b for _, b in pairs)) - set(gold_labels)):
         log.warning("Predicted labels that gold lacks count as wrong: %s.", ", ".join(foreign[:10]))
     report = task.score(pairs, seed)
-    return replace(report, scores=report.scores | {"tag_rule": tags.RULE})
-
-
-def _same_text(a: Document, b: Document) -> bool:
-    return a.text == b.text or "".join(a.text.split()) == "".join(b.text.split())
+    rule = {"tag_rule": tags.RULE} if task.name == "entities" else {}
+    return replace(report, scores=report.scores | rule)

@@ -1,17 +1,44 @@
 """The two questions that every task asks, and their answers. Nothing here knows of prompts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from itertools import groupby
+from typing import Literal, NamedTuple, Protocol
 
-from annotary.document import Range
-from annotary.text.passages import Passage
+from annotary.text.passages import MAX_SENTENCE_WORDS, Passage
+
+MAX_GROUP = MAX_SENTENCE_WORDS
 
 
 @dataclass(frozen=True, slots=True)
 class Label:
     name: str
     description: str = ""
+    scope: Literal["task", "question", "implied"] = "task"
+    """Whether it is the same throughout the task, particular to one question, or goes unlisted."""
+    spelling: str = ""
+    """How a reply writes it, if not by its name."""
+
+    @property
+    def written(self) -> str:
+        return self.spelling or self.name
+
+
+class Focus(NamedTuple):
+    """A stretch of the passage that a question is about: a word, a predicate, an entity."""
+
+    start: int
+    end: int
+    label: str = ""
+    word: int | None = None
+    """Its index in the passage, if it is one word."""
+
+    @classmethod
+    def on_word(cls, passage: Passage, word: int, label: str = "") -> "Focus":
+        return cls(*passage.words[word], label, word)
+
+    def text(self, passage: Passage) -> str:
+        return passage.text[self.start : self.end] if self.word is None else passage.form(self.word)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,14 +48,29 @@ class _Question:
     """Only lessons on the same topic may stand beside this question."""
     asks: str
     labels: tuple[Label, ...]
-    focus: tuple[Range, ...] = ()
-    """What the question is about (a predicate, two entities), as ranges of word indexes."""
+    focus: tuple[Focus, ...] = ()
     query: str | None = None
+    """A second text: the user's question, or a hypothesis."""
+    subject: str = "Question"
+    """What the focus or the query is called."""
+    kin: tuple[str, ...] = ()
+    """Traits, from general to particular. Lessons that share them tend to share the answer."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Choose(_Question):
     """Which of these labels holds?"""
+
+    listed: bool = False
+    """Whether it is one item of a list that is asked about the passage at one go."""
+    barred: frozenset[str] = frozenset()
+    """Labels of the list that cannot hold for this item."""
+    pointer: bool = False
+    """Whether the labels are the passage's words, named by number from 1, after a 0 for none."""
+
+    @property
+    def options(self) -> list[Label]:
+        return [label for label in self.labels if label.name not in self.barred]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +80,14 @@ class Mark(_Question):
     nested: bool = False
     single_words: bool = False
     at_most: int | None = None
+    required: bool = False
+    """Whether "none" is no answer."""
+    free: bool = False
+    """Whether an answer in the model's own words will do."""
+    apart: bool = False
+    """Whether spans must keep clear of the focus."""
+    numbered: bool = False
+    """Whether a reply must say which occurrence of a repeated string it means."""
 
 
 Question = Choose | Mark
@@ -61,6 +111,8 @@ class Mention:
     text: str
     label: str
     score: float | None = None
+    occurrence: int | None = None
+    """Which of the string's occurrences is meant, from 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +136,7 @@ class Answer:
     status: Literal["ok", "partial", "failed"] = "ok"
     spans: tuple[Marked, ...] = ()
     chosen: tuple[Chosen, ...] = ()
+    """The label that holds, then any others whose scores are known."""
     basis: Literal["probability"] | None = None
     rejected: tuple[Marked, ...] = ()
     """Candidates that were considered and have none of the labels."""
@@ -101,11 +154,37 @@ class Lesson:
     question: Question
     answer: Answer
 
+    @classmethod
+    def choosing(cls, question: Choose, label: str) -> "Lesson":
+        return cls(question, Answer(chosen=(Chosen(label),)))
+
+
+Example = Sequence[Lesson]
+"""The lessons of one group."""
+
 
 class Answerer(Protocol):
     async def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        """One answer for each question of a group, in order."""
+        """One answer for each question, in order."""
         ...
+
+
+def groups(questions: Sequence[Question]) -> Iterator[slice]:
+    """The runs that are asked at one go: the items of one list, and any other question alone."""
+
+    def key(at: int) -> object:
+        question = questions[at]
+        listed = isinstance(question, Choose) and question.listed
+        return (question.topic, question.passage) if listed else at
+
+    for _, run in groupby(range(len(questions)), key):
+        indexes = list(run)
+        for first in indexes[::MAX_GROUP]:
+            yield slice(first, min(first + MAX_GROUP, indexes[-1] + 1))
+
+
+def examples_of(lessons: Sequence[Lesson]) -> list[Example]:
+    return [lessons[run] for run in groups([lesson.question for lesson in lessons])]
 
 
 def disjoint(spans: Iterable[Marked]) -> list[Marked]:
@@ -125,6 +204,9 @@ def enforce(question: Mark, answer: Answer) -> Answer:
     if question.single_words:
         words = set(question.passage.words)
         spans = [span for span in spans if (span.start, span.end) in words]
+    if question.apart:
+        for focus in question.focus:
+            spans = [span for span in spans if span.end <= focus.start or focus.end <= span.start]
     if not question.nested:
         spans = disjoint(spans)
     kept = set(sorted(spans, key=lambda span: -(span.score or 0))[: question.at_most])

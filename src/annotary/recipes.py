@@ -27,7 +27,7 @@ class Recipe:
     by_sentence: bool | None = None
     """One sentence to a request, instead of as many as fit the window."""
     cues: bool = True
-    """Whether word counts from the examples steer a local model to where mentions lie."""
+    """Whether word counts from the examples are weighed with a local model's own odds."""
 
     def __post_init__(self) -> None:
         for name, choices in ("style", (None, *STYLES)), ("retriever", RETRIEVERS):
@@ -73,15 +73,24 @@ def named(recipe: Recipe | str) -> Recipe:
     return Recipe()
 
 
-def settle(recipe: Recipe, *, local: bool, has_examples: bool, seed: int) -> Plan:
-    # A small model does best on one sentence at a time. It reads a fixed demonstration once a
-    # run, and a retrieved one once a sentence. On a server both are paid for in every request.
-    defaults: dict[str, Any] = (
-        {"style": "lines", "window": 600, "by_sentence": True, "retrieved": 4}
-        if local
-        else {"style": "json", "window": 3000, "by_sentence": False}
-    )
-    defaults["shots"] = (12 if local else 8) if has_examples else (24 if local else 4)
+# A small model does best on one sentence at a time. It reads a fixed demonstration once a run, and
+# a retrieved one once a request. On a server both are paid for in every request.
+_LOCAL: dict[str, dict[str, Any]] = {
+    "window": {"window": 600, "by_sentence": True, "shots": 12, "retrieved": 4},
+    "sentence": {"window": 600, "by_sentence": True, "shots": 7, "retrieved": 3},
+    "document": {"window": 2400, "by_sentence": False, "shots": 8, "retrieved": 2},
+}
+
+
+def settle(recipe: Recipe, unit: str, *, local: bool, has_examples: bool, seed: int) -> Plan:
+    """`unit` is the task's."""
+    defaults: dict[str, Any] = {"style": "json", "window": 3000, "by_sentence": False, "shots": 8}
+    if local:
+        defaults = {"style": "lines", **_LOCAL[unit]}
+    elif unit == "sentence":
+        defaults["shots"] = 4
+    if not has_examples:
+        defaults["shots"] = 24 if local else 4
     chosen = defaults | {name: value for name, value in asdict(recipe).items() if value is not None}
     plan = Plan(**{"retrieved": chosen["shots"], **chosen}, seed=seed)
     retrieved = min(plan.retrieved, plan.shots) if has_examples else 0

@@ -1,6 +1,8 @@
 """A task by its name, or from a TOML file of labels, descriptions and settings."""
 
+import inspect
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -10,12 +12,24 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from annotary.errors import InputError
 from annotary.formats.source import open_lines
 from annotary.recipes import Recipe
+from annotary.tasks.choice import Choice
+from annotary.tasks.classify import Classify, Sentiment
+from annotary.tasks.dependencies import Dependencies
 from annotary.tasks.entities import Entities
-from annotary.tasks.labels import Labels
-from annotary.tasks.protocol import Task
+from annotary.tasks.events import Events
+from annotary.tasks.labels import Labels, check_labels
+from annotary.tasks.nli import NLI
+from annotary.tasks.pos import POS
+from annotary.tasks.qa import QA
+from annotary.tasks.relations import Relations
+from annotary.tasks.roles import Roles
+from annotary.tasks.task import Task
 
-TASKS = {"entities": Entities}
+_KINDS = Entities, Relations, Events, POS, Dependencies, Roles, QA, Choice, NLI, Classify, Sentiment
+TASKS: dict[str, type[Task]] = {kind.name: kind for kind in _KINDS}
 MAX_CHARACTERS = 1_000_000
+
+_Labels = list[str] | dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,26 +40,49 @@ class Setup:
 
 
 class _File(BaseModel):
+    """After `recipe` come the arguments of the tasks' classes."""
+
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
     task: str
-    labels: list[str] | dict[str, str] = []
-    instructions: str = ""
     examples: str | None = None
     recipe: dict[str, Any] = {}
+    labels: _Labels | Literal["upos", "penn"] = []
+    instructions: str = ""
+    nested: bool = False
+    attributes: dict[str, Any] = {}
+    entities: _Labels = []
+    arguments: dict[str, Any] = {}
+    symmetric: list[str] = []
+    given: str = ""
+    roles: _Labels | dict[str, _Labels] = []
+    several_roots: bool = False
+    frames: str = ""
+    heads: bool = False
+    query: str = ""
+    abstain: bool = True
+    free: bool = False
+    multi_label: bool = False
 
 
-def load_task(name: str, labels: Labels = (), instructions: str = "") -> Setup:
-    """`labels` and `instructions` replace a file's. A bare label keeps the file's description."""
+def load_task(name: str, labels: Labels = (), **settings: Any) -> Setup:
+    """`labels` and `settings` replace a file's. A bare label keeps the file's description."""
     if not name.lower().endswith(".toml"):
-        return Setup(_kind(name)(labels, instructions=instructions))
+        return Setup(_build(name, settings | ({"labels": labels} if labels else {})))
     path = Path(name)
     with open_lines(path, "utf-8") as lines:
         text = lines.whole(MAX_CHARACTERS)
     try:
         file = _File.model_validate(tomllib.loads(text))
-        task = _kind(file.task)(file.labels, instructions=instructions or file.instructions)
+        own = file.model_dump(exclude_unset=True, exclude={"version", "task", "examples", "recipe"})
+        if file.frames:
+            own["frames"] = path.parent / Path(file.frames).expanduser()
+        task = _build(file.task, own | settings)
+        if labels and task.labels:
+            task = task.with_labels(check_labels(labels))
+        elif labels:
+            task = _build(file.task, own | settings | {"labels": labels})
         recipe = _recipe(file.recipe)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it.") from None
@@ -54,15 +91,22 @@ def load_task(name: str, labels: Labels = (), instructions: str = "") -> Setup:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     examples = path.parent / Path(file.examples).expanduser() if file.examples else None
-    return Setup(task.with_labels(labels) if labels else task, examples, recipe)
+    return Setup(task, examples, recipe)
 
 
-def _kind(name: str) -> type[Entities]:
+def kind_of(name: str) -> type[Task]:
     if name.lower() not in TASKS:
         raise InputError(
             f'There is no task "{name}". Give one of {", ".join(TASKS)}, or a .toml task file.'
         )
     return TASKS[name.lower()]
+
+
+def _build(name: str, settings: Mapping[str, Any]) -> Task:
+    known = inspect.signature(kind := kind_of(name)).parameters
+    if unknown := [key for key in settings if key not in known]:
+        raise InputError(f'{kind.name} has no setting "{unknown[0]}". It takes {", ".join(known)}.')
+    return kind(**settings)
 
 
 def _recipe(settings: dict[str, Any]) -> Recipe:

@@ -9,14 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotary import InputError, read
-from tests.support import places
+from tests.support import load, places
 
 TABLE = 'id,text,stars\na,"Fine, ""really""",4\nb,,5\n'
-
-
-def load(name, content, **options):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(read(name, **options))
 
 
 def test_a_text_file_is_one_untouched_document():

@@ -13,7 +13,7 @@ from annotary.models.local.network import Network
 from annotary.models.local.quantise import is_supported
 from annotary.models.local.scheduler import Scheduler
 from annotary.models.pretrained import locate
-from annotary.models.protocol import Message, OneOf, Request, TooLongError
+from annotary.models.protocol import Blank, Blanks, Message, Request, TooLongError
 from annotary.models.spec import open_model
 from tests.support import marked, mentions
 
@@ -47,9 +47,10 @@ def test_batches_that_share_a_prefix_agree_with_transformers(reference, precisio
         pytest.skip("8-bit layers need an x86 processor.")
 
     def program(tokens):
-        rows = [(yield tokens[: 1 - STEPS])]
-        for token in tokens[1 - STEPS :]:
-            rows.append((yield [token]))
+        rows = [(yield 0, tokens[: 1 - STEPS])]
+        for at in range(len(tokens) + 1 - STEPS, len(tokens)):
+            yield at, [42, 43]  # A wrong turn, which the next step takes back.
+            rows.append((yield at, [tokens[at]]))
         return rows
 
     scheduler = Scheduler(Network(locate(NAME), precision, "cpu"))
@@ -101,7 +102,7 @@ def test_a_choice_a_free_reply_and_a_prompt_that_does_not_fit():
         try:
             with pytest.raises(TooLongError):
                 await model.complete(Request((Message("user", "word " * 9000),), 10))
-            options = OneOf(("Rome", "Paris", "Oslo"))
+            options = Blanks((Blank("", ("Rome", "Paris", "Oslo")),))
             chosen = await model.complete(Request(capital, 10, constraint=options))
             return chosen, await model.complete(Request(capital, 12))
         finally:

@@ -4,14 +4,19 @@ from hypothesis import strategies as st
 
 from annotary import Document
 from annotary.models.protocol import Reply
-from annotary.prompting.json_style import JsonStyle
-from annotary.prompting.line_style import LineStyle
-from annotary.prompting.reply import read_answer
+from annotary.prompting.forms import form_of
+from annotary.prompting.prompt import read_reply
+from annotary.prompting.reply import Manner
 from annotary.questions import Answer, Choose, Label, Mark, Marked
 from annotary.text.passages import Passage
 
 OSLO = '{"text":"Oslo","label":"LOC"}'
-STYLES = st.sampled_from([JsonStyle(), LineStyle()])
+JSON, LINES = Manner(json=True), Manner(json=False)
+STYLES = st.sampled_from([JSON, LINES])
+
+
+def read_answer(question, reply, manner):
+    return read_reply([question], reply, manner)[0]
 
 
 def question(text="It rained in Oslo.", kind=Mark, labels=("LOC", "PER")):
@@ -20,7 +25,7 @@ def question(text="It rained in Oslo.", kind=Mark, labels=("LOC", "PER")):
 
 
 def outcome(reply, style=None, finish="stop"):
-    answer = read_answer(question(), Reply(reply, finish), style or JsonStyle())
+    answer = read_answer(question(), Reply(reply, finish), style or JSON)
     return [(s.start, s.end, s.label) for s in answer.spans], [p.kind for p in answer.problems]
 
 
@@ -58,7 +63,7 @@ def test_an_unreadable_reply_is_not_an_empty_answer(reply):
 def test_a_cut_off_reply_keeps_only_whole_entries():
     right = [(13, 17, "LOC")], ["cut_off"]
     assert outcome(f'{{"entities":[{OSLO},{{"text":"It', finish="length") == right
-    assert outcome("- Oslo | LOC\n- It | PER", LineStyle(), "length") == right
+    assert outcome("- Oslo | LOC\n- It | PER", LINES, "length") == right
 
 
 def test_reasoning_that_never_closes_is_cut_off():
@@ -80,7 +85,7 @@ def test_a_label_outside_the_task_is_a_failure():
     ],
 )
 def test_lines(reply, right):
-    assert outcome(reply, LineStyle()) == right
+    assert outcome(reply, LINES) == right
 
 
 @pytest.mark.parametrize(
@@ -88,7 +93,7 @@ def test_lines(reply, right):
 )
 def test_a_choice_is_matched_whole(reply, right):
     choose = question(kind=Choose, labels=("toxic", "not toxic"))
-    answer = read_answer(choose, Reply(reply), LineStyle())
+    answer = read_answer(choose, Reply(reply), LINES)
     assert [chosen.label for chosen in answer.chosen] == right
     assert answer.status == ("ok" if right else "failed")
 
@@ -104,7 +109,9 @@ def test_a_style_reads_what_it_writes(names, style):
         spans.append(Marked(len(text), len(text + name), "LOC"))
         text += name
     asked = question(text)
-    answer = read_answer(asked, Reply(style.write(asked, Answer(spans=tuple(spans)))), style)
+    answer = read_answer(
+        asked, Reply(form_of([asked], style).write([Answer(spans=tuple(spans))])), style
+    )
     assert [(s.start, s.end) for s in answer.spans] == [(s.start, s.end) for s in spans]
     assert answer.status == "ok"
 

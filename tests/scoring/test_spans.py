@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from annotary import Document, Entities, InputError, score
+from annotary import Entities, InputError, score
 from annotary.scoring.spans import MATCHES
 from benchmarks.corpora import DATA
 from benchmarks.scorers import PUBLISHED, figures
@@ -46,7 +46,7 @@ def test_another_tokenisation_of_the_same_text_is_comparable():
 
 def test_other_texts_are_refused():
     with pytest.raises(InputError, match="Document 1 differs"):
-        score(Entities(), [GOLD], [replace(Document("Something else."), id="a")])
+        score(Entities(), [GOLD], [marked("Something else.", "a")])
 
 
 @needs_corpora

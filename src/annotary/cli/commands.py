@@ -1,4 +1,4 @@
-"""run, eval, score and convert."""
+"""The commands."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,19 +8,24 @@ from typing import Annotated
 
 import typer
 
-from annotary.cli.flags import Asking, Labels, Reading, Writing, parse_labels, read_examples
+from annotary.cli.flags import Asking, Reading, To, Writing, read_examples
 from annotary.cli.groups import with_groups
-from annotary.cli.progress import Watcher
+from annotary.cli.progress import Watcher, say
 from annotary.cli.report import print_report
+from annotary.cli.task_flags import Scoring, Shaping
 from annotary.document import Document
 from annotary.errors import InputError
-from annotary.evaluation import blank, check_labels, compare, pair
-from annotary.formats.reader import files_in, labelled
+from annotary.evaluation import check_inputs, compare, fit_to_gold, score_documents
+from annotary.formats.reader import files_in
 from annotary.formats.source import STDIN
 from annotary.formats.writer import write
-from annotary.taskfile import load_task
+from annotary.labelled import labelled
+from annotary.lexicon.download import RELEASE, download_frames
+from annotary.taskfile import TASKS
 
 SOME_FAILED = 1
+
+_TWO_COLUMNS = {"entities": "conll", "pos": "tagged"}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -29,7 +34,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Task = Annotated[str, typer.Argument(metavar="TASK", help="entities, or a .toml task file.")]
+Task = Annotated[
+    str, typer.Argument(metavar="TASK", help=f"{', '.join(TASKS)}, or a .toml task file.")
+]
 Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The right annotations.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
 
@@ -67,26 +74,31 @@ def run(
     text: Annotated[
         list[str] | None, typer.Option("--text", metavar="TEXT", help="A text to annotate.")
     ] = None,
+    shaping: Shaping,
     asking: Asking,
     reading: Reading,
     writing: Writing,
 ) -> None:
     """Annotate texts."""
-    setup = asking.setup(task)
+    setup = asking.complete(shaping.setup(task))
     if not (inputs or text):
         raise InputError('There is no input. Give a file, a folder, - or --text "...".')
-    writing.check(*inputs or (), setup.examples, asking.instructions, asking.cache)
+    writing.check(*inputs or (), setup.examples, shaping.instructions, asking.cache)
     files = [file for path in inputs or () for file in files_in(path)]
 
     def documents() -> Iterator[Document]:
         yield from (Document(piece, f"text:{n}") for n, piece in enumerate(text or (), 1))
-        yield from reading.documents(*files, labelled=False)
+        yield from reading.documents(
+            setup.task, *files, labelled=bool(getattr(setup.task, "given", None))
+        )
 
     # A file is read through first, so that a broken line stops the run before anything is paid for.
     streams = any(str(file) == STDIN or (file.exists() and not file.is_file()) for file in files)
     total = None if streams else sum(1 for _ in reading.select(documents()))
     watcher = Watcher(setup.task.name, total)
     with asking.annotator(setup, read_examples(setup, reading), reading.seed) as annotator:
+        if not streams:
+            check_inputs(annotator.task, reading.select(documents()))
         annotated = watcher.watch(annotator.stream(reading.select(documents())))
         write(annotated, writing.path, format=writing.to)
     raise typer.Exit(SOME_FAILED if watcher.summarise() else 0)
@@ -100,32 +112,29 @@ def evaluate(
     *,
     raw: Annotated[bool, typer.Option("--raw", help="Ignore gold's words and sentences.")] = False,
     json: Json = False,
+    shaping: Shaping,
     asking: Asking,
     reading: Reading,
     writing: Writing,
 ) -> None:
     """Annotate the texts of a gold file, and score the result."""
-    setup = asking.setup(task)
+    setup = asking.complete(shaping.setup(task))
     if (writing.output or writing.to) and str(writing.path) == STDIN:
         raise InputError("The scores go to standard output. Name a file with -o for the documents.")
-    writing.check(gold, setup.examples, asking.instructions, asking.cache)
-    documents = labelled(reading.documents(gold), setup.task.name, str(gold))
-    labels = setup.task.labels_in(documents)
-    check_labels(setup.task, labels, str(gold))
-    examples = read_examples(setup, reading)
-    if not setup.task.labels:
-        taught = setup.task.labels_in(examples or ())
-        if taught and labels and set(taught).isdisjoint(labels):
-            check_labels(setup.task.with_labels(labels), taught, str(setup.examples))
-        setup = replace(setup, task=setup.task.with_labels(sorted({*labels, *taught})))
+    writing.check(gold, setup.examples, shaping.instructions, asking.cache)
+    documents = labelled(reading.documents(setup.task, gold), setup.task, str(gold))
+    labels, examples = setup.task.labels_in(documents), read_examples(setup, reading)
+    fitted = fit_to_gold(setup.task, documents, str(gold), examples or [], str(setup.examples))
     documents = list(reading.select(documents))
+    blanks = [fitted.blank(document, raw) for document in documents]
+    check_inputs(fitted, blanks)
 
     watcher = Watcher(setup.task.name, len(documents))
-    with asking.annotator(setup, examples, reading.seed) as annotator:
-        predicted = list(watcher.watch(annotator.stream(blank(d, raw) for d in documents)))
+    with asking.annotator(replace(setup, task=fitted), examples, reading.seed) as annotator:
+        predicted = list(watcher.watch(annotator.stream(blanks)))
     failed = watcher.summarise()
     pairs = zip(documents, predicted, strict=True)
-    print_report(compare(setup.task, pairs, labels, reading.seed), json)
+    print_report(compare(fitted, pairs, labels, reading.seed), json)
     if writing.output:
         write(predicted, writing.output, format=writing.to)
     raise typer.Exit(SOME_FAILED if failed else 0)
@@ -144,25 +153,24 @@ def score(
         ),
     ] = None,
     *,
-    labels: Labels = None,
     json: Json = False,
+    scoring: Scoring,
     reading: Reading,
 ) -> None:
     """Score predictions against gold."""
-    scored = load_task(task, parse_labels(labels)).task
+    scored = scoring.setup(task).task
     if predicted:
-        right = list(reading.documents(gold))
-        given = list(reading.for_other_file().documents(predicted, or_text=True))
-        labelled(given, scored.name, str(predicted))
-    elif gold.is_file():
-        columns = replace(reading, format="conll")
-        right, given = (list(columns.documents(gold, tag_column=at)) for at in (-2, -1))
+        right = reading.documents(scored, gold)
+        given = reading.for_other_file().documents(scored, predicted, or_text=True, predicted=True)
+    elif gold.is_file() and scored.name in _TWO_COLUMNS:
+        columns = replace(reading, format=_TWO_COLUMNS[scored.name])
+        right, given = (columns.documents(scored, gold, tag_column=at) for at in (-2, -1))
     else:
-        raise InputError(f"{gold} is not a file. Give GOLD and PREDICTED, or one file with both.")
-    found = scored.labels_in(labelled(right, scored.name, str(gold)))
-    check_labels(scored, found, str(gold))
-    pairs = pair(right, given, reading.select)
-    print_report(compare(scored, pairs, found, reading.seed), json)
+        raise InputError(
+            "Give GOLD and PREDICTED or, for entities and pos, one file with both as columns."
+        )
+    names = str(gold), str(predicted or gold)
+    print_report(score_documents(scored, right, given, names, reading.select, reading.seed), json)
 
 
 @app.command()
@@ -171,11 +179,28 @@ def convert(
     source: Annotated[Path, typer.Argument(metavar="IN", help="A file, a folder or -.")],
     target: Annotated[Path, typer.Argument(metavar="OUT", help="A file or -.")],
     *,
-    to: Annotated[
-        str | None, typer.Option("--to", metavar="FORMAT", help="jsonl, conll or terminal.")
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Whose labels the file holds.")
     ] = None,
+    to: To = None,
     reading: Reading,
 ) -> None:
     """Write documents in another format."""
     Writing(target, to).check(source)
-    write(reading.select(reading.documents(source)), target, format=to)
+    documents = reading.documents(Scoring().setup(task).task if task else None, source)
+    write(reading.select(documents), target, format=to)
+
+
+@app.command()
+def frames(
+    target: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="Save them here.")
+    ] = Path("propbank-frames.zip"),
+    url: Annotated[
+        str, typer.Option("--url", metavar="URL", help="Fetch them from here.")
+    ] = RELEASE,
+) -> None:
+    """Download PropBank's frame files (CC BY-SA 4.0), for the roles task."""
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(f"{target} cannot be written. Name a file in a folder that exists.")
+    say(f"Saved {download_frames(target, url):,} rolesets. Use them with --frames {target}")

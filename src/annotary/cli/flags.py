@@ -1,66 +1,73 @@
 """The flags that commands share, in groups, and what each group builds."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from annotary.annotator import Annotator
+from annotary.cli.parsing import flag, json_or_text, pairs, pieces
 from annotary.document import Document
 from annotary.errors import InputError
 from annotary.evaluation import select
-from annotary.formats.reader import files_in, labelled, read_with, relabel
-from annotary.formats.source import STDIN, Options, open_lines
-from annotary.formats.writer import output_format
+from annotary.formats.reader import READERS, files_in, read_with
+from annotary.formats.relabel import relabel
+from annotary.formats.source import STDIN, Options
+from annotary.formats.writer import FORMATS, output_format
+from annotary.labelled import labelled
 from annotary.models.spec import DEFAULT_MODEL
-from annotary.questions import Label
 from annotary.recipes import named
-from annotary.taskfile import MAX_CHARACTERS, Setup, load_task
+from annotary.taskfile import Setup
+from annotary.tasks.task import Task
 
-
-def _flag(panel: str, name: str, metavar: str | None, help: str, **settings: Any) -> Any:
-    return typer.Option(
-        *name.split(), metavar=metavar, help=help, rich_help_panel=panel, **settings
-    )
-
-
-Labels = Annotated[
-    list[str] | None,
-    _flag("Task", "--labels", "A,B", "The labels. Describe one as NAME=DESCRIPTION."),
-]
+To = Annotated[str | None, flag("Output", "--to", "FORMAT", f"One of {', '.join(FORMATS)}.")]
 
 
 @dataclass(frozen=True)
 class Reading:
     format: Annotated[
-        str | None, _flag("Input", "--from", "FORMAT", "text, jsonl, csv, tsv or conll.")
+        str | None, flag("Input", "--from", "FORMAT", f"One of {', '.join(READERS)}.")
     ] = None
     text_column: Annotated[
-        str, _flag("Input", "--text-column", "NAME", "The column or field that holds the text.")
+        str, flag("Input", "--text-column", "NAME", "The column or field that holds the text.")
     ] = "text"
     id_column: Annotated[
-        str | None, _flag("Input", "--id-column", "NAME", "The one that holds the id.")
+        str | None, flag("Input", "--id-column", "NAME", "The one that holds the id.")
     ] = None
-    encoding: Annotated[str, _flag("Input", "--encoding", "NAME", "The input's encoding.")] = (
-        "utf-8"
-    )
+    label_column: Annotated[
+        str | None, flag("Input", "--label-column", "NAME", "The one with the label or answer.")
+    ] = None
+    query_column: Annotated[
+        str | None,
+        flag("Input", "--query-column", "NAME", "The one with the question or hypothesis."),
+    ] = None
+    option_columns: Annotated[
+        list[str] | None, flag("Input", "--option-columns", "A,B", "Those with the options.")
+    ] = None
+    encoding: Annotated[str, flag("Input", "--encoding", "NAME", "The input's encoding.")] = "utf-8"
     label_map: Annotated[
-        list[str] | None, _flag("Input", "--label-map", "OLD=NEW", "Rename labels in all files.")
+        list[str] | None, flag("Input", "--label-map", "OLD=NEW", "Rename labels in all files.")
     ] = None
     limit: Annotated[
-        int | None, _flag("Input", "--limit", "N", "Take the first N documents.", min=1)
+        int | None, flag("Input", "--limit", "N", "Take the first N documents.", min=1)
     ] = None
     sample: Annotated[
-        int | None, _flag("Input", "--sample", "N", "Take a seeded sample of N.", min=1)
+        int | None, flag("Input", "--sample", "N", "Take a seeded sample of N.", min=1)
     ] = None
-    seed: Annotated[int, _flag("Input", "--seed", "N", "Decides every random choice.")] = 0
+    seed: Annotated[int, flag("Input", "--seed", "N", "Decides every random choice.")] = 0
 
-    def documents(self, *paths: Path, **options: Any) -> Iterator[Document]:
-        settings = Options(self.text_column, self.id_column, **options)
-        names = _pairs("--label-map", "OLD=NEW", _pieces(self.label_map))
+    def documents(self, task: Task | None, *paths: Path, **options: Any) -> Iterator[Document]:
+        settings = Options(
+            self.text_column,
+            self.id_column,
+            task=task.name if task else None,
+            multi_label=bool(task and task.multi_label),
+            label_column=self.label_column,
+            query_column=self.query_column,
+            option_columns=tuple(pieces(self.option_columns)),
+            **options,
+        )
+        names = pairs("--label-map", "OLD=NEW", pieces(self.label_map))
         for path in paths:
             yield from relabel(read_with(path, settings, self.format, self.encoding), names)
 
@@ -75,9 +82,9 @@ class Reading:
 @dataclass(frozen=True)
 class Writing:
     output: Annotated[
-        Path | None, _flag("Output", "-o --output", "FILE", "Write the documents here.")
+        Path | None, flag("Output", "-o --output", "FILE", "Write the documents here.")
     ] = None
-    to: Annotated[str | None, _flag("Output", "--to", "FORMAT", "jsonl, conll or terminal.")] = None
+    to: To = None
 
     @property
     def path(self) -> Path:
@@ -98,47 +105,38 @@ class Writing:
 
 @dataclass(frozen=True)
 class Asking:
-    labels: Labels = None
     examples: Annotated[
-        Path | None, _flag("Task", "--examples", "FILE", "Labelled texts to show the model.")
-    ] = None
-    instructions: Annotated[
-        Path | None, _flag("Task", "--instructions", "FILE", "Your guidelines, as text.")
+        Path | None, flag("Task", "--examples", "FILE", "Labelled texts to show the model.")
     ] = None
     model: Annotated[
-        str, _flag("Model", "--model", "SPEC", "local:NAME-OR-FOLDER or openai:NAME.")
+        str, flag("Model", "--model", "SPEC", "local:NAME-OR-FOLDER or openai:NAME.")
     ] = DEFAULT_MODEL
     base_url: Annotated[
-        str | None, _flag("Model", "--base-url", "URL", "An OpenAI-compatible server.")
+        str | None, flag("Model", "--base-url", "URL", "An OpenAI-compatible server.")
     ] = None
     param: Annotated[
-        list[str] | None, _flag("Model", "--param", "KEY=VALUE", "A setting for the provider.")
+        list[str] | None, flag("Model", "--param", "KEY=VALUE", "A setting for the provider.")
     ] = None
     concurrency: Annotated[
-        int | None, _flag("Model", "--concurrency", "N", "The most requests in flight.")
+        int | None, flag("Model", "--concurrency", "N", "The most requests in flight.")
     ] = None
-    cache: Annotated[Path | None, _flag("Model", "--cache", "PATH", "Keep replies here.")] = None
-    no_cache: Annotated[bool, _flag("Model", "--no-cache", None, "Keep and reuse none.")] = False
-    recipe: Annotated[
-        str | None, _flag("Prompt", "--recipe", "NAME", "How the model is asked.")
-    ] = None
+    cache: Annotated[Path | None, flag("Model", "--cache", "PATH", "Keep replies here.")] = None
+    no_cache: Annotated[bool, flag("Model", "--no-cache", None, "Keep and reuse none.")] = False
+    recipe: Annotated[str | None, flag("Prompt", "--recipe", "NAME", "How the model is asked.")] = (
+        None
+    )
     shots: Annotated[
-        int | None, _flag("Prompt", "--shots", "K", "The most demonstrations in a prompt.")
+        int | None, flag("Prompt", "--shots", "K", "The most demonstrations in a prompt.")
     ] = None
-    style: Annotated[str | None, _flag("Prompt", "--style", "NAME", "json or lines.")] = None
+    style: Annotated[str | None, flag("Prompt", "--style", "NAME", "json or lines.")] = None
     retriever: Annotated[
-        str | None, _flag("Prompt", "--retriever", "NAME", "lexical, embeddings or random.")
+        str | None, flag("Prompt", "--retriever", "NAME", "lexical, embeddings or random.")
     ] = None
     window: Annotated[
-        int | None, _flag("Prompt", "--window", "BYTES", "The most text in one request.")
+        int | None, flag("Prompt", "--window", "BYTES", "The most text in one request.")
     ] = None
 
-    def setup(self, task: str) -> Setup:
-        guidelines = ""
-        if self.instructions:
-            with open_lines(self.instructions, "utf-8") as lines:
-                guidelines = lines.whole(MAX_CHARACTERS)
-        setup = load_task(task, parse_labels(self.labels), guidelines)
+    def complete(self, setup: Setup) -> Setup:
         changes: dict[str, Any] = {
             name: value
             for name in ("shots", "style", "retriever", "window")
@@ -150,14 +148,14 @@ class Asking:
     def annotator(self, setup: Setup, examples: list[Document] | None, seed: int) -> Annotator:
         if self.cache and self.no_cache:
             raise InputError("--cache and --no-cache contradict each other. Give one.")
-        settings = _pairs("--param", "KEY=VALUE", self.param or ())
+        settings = pairs("--param", "KEY=VALUE", self.param or ())
         return Annotator(
             setup.task,
             self.model,
             examples=examples,
             recipe=setup.recipe,
             base_url=self.base_url,
-            params={key: _json_or_text(value) for key, value in settings.items()},
+            params={key: json_or_text(value) for key, value in settings.items()},
             cache=self.cache or not self.no_cache,
             concurrency=self.concurrency,
             seed=seed,
@@ -167,43 +165,5 @@ class Asking:
 def read_examples(setup: Setup, reading: Reading) -> list[Document] | None:
     if setup.examples is None:
         return None
-    documents = reading.for_other_file().documents(setup.examples, or_text=True)
-    return labelled(documents, setup.task.name, str(setup.examples))
-
-
-def parse_labels(given: list[str] | None) -> list[Label]:
-    labels: list[Label] = []
-    for value in given or ():
-        pieces = _pieces([value])
-        if not pieces:
-            raise InputError("--labels is empty. Name some, as in --labels person,place.")
-        for before, piece in zip(["", *pieces], pieces, strict=False):
-            if "=" in before and "=" not in piece:
-                raise InputError(
-                    f'"{piece}" could be a label or the rest of a description. Give it a --labels '
-                    "of its own, or put descriptions that have commas in a task file."
-                )
-            name, _, description = piece.partition("=")
-            labels.append(Label(name.strip(), description.strip()))
-    return labels
-
-
-def _pieces(values: list[str] | None) -> list[str]:
-    return [piece.strip() for value in values or () for piece in value.split(",") if piece.strip()]
-
-
-def _pairs(flag: str, form: str, values: Iterable[str]) -> dict[str, str]:
-    pairs = {}
-    for position, value in enumerate(values, 1):
-        key, _, rest = (part.strip() for part in value.partition("="))
-        if not (key and rest):  # The value is not quoted back: it may be a secret.
-            raise InputError(f"Value {position} of {flag} must have the form {form}.")
-        pairs[key] = rest
-    return pairs
-
-
-def _json_or_text(value: str) -> Any:
-    try:
-        return json.loads(value, parse_constant=str)
-    except (ValueError, RecursionError):
-        return value
+    documents = reading.for_other_file().documents(setup.task, setup.examples, or_text=True)
+    return labelled(documents, setup.task, str(setup.examples))

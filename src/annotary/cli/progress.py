@@ -34,7 +34,7 @@ class Watcher:
         self._layer = layer
         self._total = total
         self._began = time.monotonic()
-        self._documents = self._spans = self._ungrounded = self._failed = 0
+        self._documents = self._found = self._ungrounded = self._failed = 0
         self._first_failure = ""
         self._notes: dict[str, None] = {}
 
@@ -70,7 +70,7 @@ class Watcher:
         """Gives the number of failed documents."""
         say(
             f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
-            f"{_some(self._spans, 'span')}, {self._ungrounded:,} ungrounded, "
+            f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
             f"{self._failed:,} failed."
         )
         for note in self._notes:
@@ -82,7 +82,9 @@ class Watcher:
 
     def _count(self, document: Document) -> None:
         self._documents += 1
-        self._spans += len(document.spans_in(self._layer))
+        kinds = document.relations, document.frames, document.tags, document.arcs, document.verdicts
+        found = sum(item.layer == self._layer for kind in kinds for item in kind)
+        self._found += found or len(document.spans_in(self._layer))
         self._ungrounded += sum(item.layer == self._layer for item in document.ungrounded)
         for made in document.provenance:
             self._notes |= dict.fromkeys(made.notes if made.layer == self._layer else ())

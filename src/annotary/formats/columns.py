@@ -4,14 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from annotary.document import Document, Failure, Range, Sentence, Span, Word
-from annotary.errors import InputError
+from annotary.document import Document, Failure, Sentence, Span, Word
 from annotary.formats import tags
 from annotary.formats.source import Lines, Options
+from annotary.formats.treebanks.blocks import MAX_WORDS, unwritable
 from annotary.text.segments import join_words, sentences_of, words_of
+from annotary.text.tokens import split_at
 
 LAYER = "entities"
-MAX_WORDS = 1_000_000
 
 _ARTICLE = "-DOCSTART-"
 _UNKNOWN = "_"
@@ -19,12 +19,12 @@ _TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags",
 
 
 def looks_like_columns(head: list[str]) -> bool:
-    rows = [_cells(line) for line in head if line.strip() and not _is_comment(line)]
+    rows = [cells_of(line) for line in head if line.strip() and not _is_comment(line)]
     tagged = [cells for cells in rows if len(cells) > 1 and _is_tag(cells[-1])]
     return len(tagged) >= 2 and len(tagged) > 0.6 * len(rows)
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     """Only tabs, or else plain spaces, divide: other white space can be a word or part of one."""
     line = line.rstrip("\r\n\t ")
     if "\t" in line:
@@ -37,7 +37,7 @@ def _is_tag(cell: str) -> bool:
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith("# ") and not _is_tag(_cells(line)[-1])
+    return line.startswith("# ") and not _is_tag(cells_of(line)[-1])
 
 
 def read_columns(lines: Lines, options: Options) -> Iterator[Document]:
@@ -52,7 +52,7 @@ def _sentences(lines: Lines, options: Options) -> Iterator[tuple[int, int, list[
     rows: list[list[str]] = []
     article = width = start = 0
     for number, line in enumerate(lines, 1):
-        cells = _cells(line) if line.strip() else []
+        cells = cells_of(line) if line.strip() else []
         if not cells or cells[0].upper() == _ARTICLE:
             if rows:
                 yield start, article, rows
@@ -127,7 +127,9 @@ def write_columns(documents: Iterable[Document]) -> Iterator[str]:
             continue
         width = width or len(sentences[0][0])
         if any(len(row) != width for rows in sentences for row in rows):
-            raise _unwritable(document, "its words have other columns than those before it")
+            raise unwritable(
+                document, "CoNLL columns", "its words have other columns than those before it"
+            )
         here = document.meta.get("article") if len(sentences) == 1 else object()
         if here != article:
             article = here
@@ -138,13 +140,17 @@ def write_columns(documents: Iterable[Document]) -> Iterator[str]:
 def _rows(document: Document) -> list[list[list[str]]]:
     spans = sorted(document.spans_in(LAYER), key=lambda span: span.start)
     if any(a.end > b.start for a, b in pairwise(spans)):
-        raise _unwritable(document, "two of its spans overlap")
-    words = words_of(document) if document.words else _split_at_spans(words_of(document), spans)
+        raise unwritable(document, "CoNLL columns", "two of its spans overlap")
+    words = split_at(
+        words_of(document), [] if document.words else [(s.start, s.end) for s in spans]
+    )
     starts, ends = [start for start, _ in words], [end for _, end in words]
     runs = [(bisect_right(ends, s.start), bisect_left(starts, s.end), s.label) for s in spans]
     for span, (first, last, _) in zip(spans, runs, strict=True):
         if first >= last or starts[first] < span.start or ends[last - 1] > span.end:
-            raise _unwritable(document, f'the span "{span.text}" is not made of whole words')
+            raise unwritable(
+                document, "CoNLL columns", f'the span "{span.text}" is not made of whole words'
+            )
     column = tags.encode(runs, len(words))
     unknown = [(error.start, error.end) for error in document.errors_in(LAYER)]
     for start, end in unknown if LAYER in document.annotated else [(0, len(document.text))]:
@@ -157,20 +163,7 @@ def _rows(document: Document) -> list[list[list[str]]]:
         for word, tag in zip(supplied, column, strict=True)
     ]
     if any(bad in cell for row in rows for cell in row for bad in "\t\r\n"):
-        raise _unwritable(document, "a word or label holds a tab or a line end")
+        raise unwritable(document, "CoNLL columns", "a word or label holds a tab or a line end")
     firsts = {bisect_left(starts, start) for start, _ in sentences_of(document)}
     breaks = {i for i in firsts if i < len(rows) and not column[i].startswith("I-")}
     return [rows[a:b] for a, b in pairwise(sorted(breaks | {0, len(rows)}))]
-
-
-def _split_at_spans(words: list[Range], spans: list[Span]) -> list[Range]:
-    edges = {edge for span in spans for edge in (span.start, span.end)}
-    return [
-        piece
-        for start, end in words
-        for piece in pairwise([start, *(at for at in range(start + 1, end) if at in edges), end])
-    ]
-
-
-def _unwritable(document: Document, why: str) -> InputError:
-    return InputError(f'Document "{document.id}" does not fit CoNLL columns: {why}. Write JSONL.')

@@ -1,4 +1,4 @@
-"""JSON Lines, or one JSON array, of native records and users' own."""
+"""JSON Lines, or one JSON value: native records, public corpora's, and users' own."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,8 @@ from pydantic_core import from_json
 from annotary.document import Document
 from annotary.errors import InputError
 from annotary.formats import native, records
+from annotary.formats.corpora import Layout, layout_of
+from annotary.formats.corpora.questions import predictions
 from annotary.formats.source import MAX_LINE, Lines, Options
 
 
@@ -20,7 +22,8 @@ def first_record(lines: Lines) -> dict[str, Any] | None:
 
 
 def read_jsonl(lines: Lines, options: Options) -> Iterator[Document]:
-    if (first := lines.first().strip()) == "{" or first.startswith("["):
+    first = lines.first().strip()
+    if first.startswith("[") or (first.endswith(("{", "[", ",")) and first.startswith("{")):
         yield from _read_whole(lines, options)
         return
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
@@ -33,8 +36,8 @@ def read_jsonl(lines: Lines, options: Options) -> Iterator[Document]:
                 raise InputError(
                     f"This is not JSON ({why}). Put one whole object on a line."
                 ) from None
-            document = _document(record, options, lines.default_id(position))
-        yield document
+            documents = _documents(record, options, lines, position)
+        yield from documents
 
 
 def _read_whole(lines: Lines, options: Options) -> Iterator[Document]:
@@ -47,15 +50,38 @@ def _read_whole(lines: Lines, options: Options) -> Iterator[Document]:
         ) from None
     for position, record in enumerate(value if isinstance(value, list) else [value], 1):
         try:
-            document = _document(record, options, lines.default_id(position))
+            documents = _documents(record, options, lines, position)
         except InputError as error:
             raise InputError(f"{lines.name}, record {position}: {error}") from None
-        yield document
+        yield from documents
 
 
-def _document(record: Any, options: Options, default_id: str) -> Document:
+def _documents(record: Any, options: Options, lines: Lines, position: int) -> list[Document]:
+    default_id = lines.default_id(position)
     if not isinstance(record, dict):
         raise InputError('A record must be an object, such as {"text": "Ada moved to Oslo."}.')
     if "annotary" in record:
-        return native.from_record({"id": default_id} | record)
-    return records.from_record(record, options, default_id)
+        return [native.from_record({"id": default_id} | record)]
+    layout = None if records.find_key(record, options.text_column) else layout_of(record)
+    textless = options.predicted and not records.first_key(record, records.text_names(options))
+    if textless and options.task == "qa" and all(isinstance(x, str) for x in record.values()):
+        layout = Layout("SQuAD predictions", predictions)
+    if layout is None:
+        return [records.from_record(record, options, default_id, "field")]
+    try:
+        return list(layout.read(record, default_id, lines.name))
+    except InputError:
+        raise
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        StopIteration,
+        RuntimeError,
+    ) as error:
+        why = f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong form"
+        raise InputError(
+            f"The record looks like {layout.name}'s, but {why}. Correct it, or name the field "
+            "that holds the text with --text-column."
+        ) from None

@@ -1,8 +1,8 @@
 """Read documents from files, folders and standard input, one at a time."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -10,10 +10,16 @@ from pathlib import Path
 from annotary.document import MAX_CHARACTERS, Document
 from annotary.errors import InputError
 from annotary.formats.columns import looks_like_columns, read_columns
+from annotary.formats.corpora import layout_of
 from annotary.formats.jsonl import first_record, read_jsonl
-from annotary.formats.records import find_key
+from annotary.formats.lines import NUMBERED_FILE, looks_labelled, read_lines
+from annotary.formats.records import first_key, text_names
+from annotary.formats.relabel import relabel
 from annotary.formats.source import STDIN, Lines, Options, open_lines
 from annotary.formats.tables import read_table
+from annotary.formats.treebanks.brackets import bracket_layout, read_brackets
+from annotary.formats.treebanks.numbered import CONLL2009, CONLLU, numbered_layout, read_numbered
+from annotary.formats.treebanks.tagged import looks_tagged, read_tagged
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +35,16 @@ READERS: dict[str, Callable[[Lines, Options], Iterator[Document]]] = {
     "jsonl": read_jsonl,
     "csv": partial(read_table, usual=","),
     "tsv": partial(read_table, usual="\t"),
+    "lines": partial(read_lines, label_first=False),
+    "labelled": partial(read_lines, label_first=True),
     "conll": read_columns,
+    "tagged": read_tagged,
+    "conllu": partial(read_numbered, names=CONLLU),
+    "up": partial(read_numbered, names=CONLLU),
+    "conll2009": partial(read_numbered, names=CONLL2009),
+    **{
+        x: partial(read_brackets, layout=x) for x in ("conll2005", "props", "conll2012", "propbank")
+    },
 }
 EXTENSIONS = {
     extension: name
@@ -38,29 +53,45 @@ EXTENSIONS = {
         "jsonl": ".jsonl .ndjson .json",
         "csv": ".csv",
         "tsv": ".tsv .tab",
-        "conll": ".conll .bio .iob .iob1 .iob2 .bioes .bmes",
+        "conll": ".conll .bio .iob .iob1 .iob2 .bioes .bmes .gold_conll",
+        "conllu": ".conllu",
+        "props": ".props",
     }.items()
     for extension in extensions.split()
 }
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".parquet", ".gz", ".zip"}
+_NOT_TEXT = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".parquet", ".zip"}
 
 
 def read(
     path: str | PathLike[str],
     *,
     format: str | None = None,
+    task: str | None = None,
     text_column: str = "text",
     id_column: str | None = None,
+    label_column: str | None = None,
+    query_column: str | None = None,
+    option_columns: Sequence[str] = (),
+    multi_label: bool = False,
     label_map: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
 ) -> Iterator[Document]:
     """The documents of a file, of a folder's files, or of standard input (`-`), lazily.
 
-    `format` is text, jsonl, csv, tsv or conll; by default the extension and the first lines tell.
+    By default the extension and the first lines tell the `format`, and the names of the columns
+    the `task` whose labels they hold. With `multi_label`, a cell may hold several labels.
     `label_map` renames labels.
     """
-    documents = read_with(Path(path), Options(text_column, id_column), format, encoding)
-    return relabel(documents, label_map or {})
+    options = Options(
+        text_column,
+        id_column,
+        task=task,
+        multi_label=multi_label,
+        label_column=label_column,
+        query_column=query_column,
+        option_columns=tuple(option_columns),
+    )
+    return relabel(read_with(Path(path), options, format, encoding), label_map or {})
 
 
 def read_with(
@@ -69,22 +100,26 @@ def read_with(
     if format is not None and (format := format.lower()) not in READERS:
         raise InputError(f'There is no input format "{format}". Choose from {", ".join(READERS)}.')
     for file in files_in(path):
-        if file.suffix.lower() in _NOT_TEXT and not format:
+        if _suffix(file) in _NOT_TEXT and not format:
             raise InputError(f"{file} is not a text file. Save it as text, CSV or JSON Lines.")
         with open_lines(file, encoding) as lines:
             yield from READERS[format or _detect(file, lines, options)](lines, options)
 
 
 def files_in(path: Path, quiet: bool = False) -> list[Path]:
-    """A folder stands for the visible files under it that have a known extension, by name."""
+    """A folder stands for the visible files under it that have a known extension, by name.
+
+    `reviews.dev` stands for `reviews.dev.0`, `reviews.dev.1` and so on, if it does not exist.
+    """
     if str(path) == STDIN or not path.is_dir():
-        return [path]
+        numbered = [] if os.path.exists(path) else [Path(f"{path}.{n}") for n in range(10)]  # noqa: PTH110
+        return list(filter(os.path.isfile, numbered)) or [path]
     visible = [
         file
         for file in sorted(path.rglob("*"))
         if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
     ]
-    known = [file for file in visible if file.suffix.lower() in EXTENSIONS]
+    known = [file for file in visible if _suffix(file) in EXTENSIONS]
     if not known:
         raise InputError(
             f"{path} has no file that ends in {', '.join(EXTENSIONS)}. Name the files themselves."
@@ -94,48 +129,50 @@ def files_in(path: Path, quiet: bool = False) -> list[Path]:
     return known
 
 
+def _suffix(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz")).suffix
+
+
 def _detect(file: Path, lines: Lines, options: Options) -> str:
-    format = EXTENSIONS.get(file.suffix.lower(), "text")
-    if format == "text":
-        record = first_record(lines)
-        if record and (
-            file.suffix.lower() not in EXTENSIONS or find_key(record, options.text_column)
-        ):
-            return "jsonl"
-    has_header = format == "tsv" and find_key(lines.first().split("\t"), options.text_column)
-    if format in {"text", "tsv"} and not has_header and looks_like_columns(lines.head()):
+    suffix, head = _suffix(file), lines.head
+    format = EXTENSIONS.get(suffix, "text")
+    record = first_record(lines) if format == "text" else None
+    if record and (
+        suffix not in EXTENSIONS or first_key(record, text_names(options)) or layout_of(record)
+    ):
+        return "jsonl"
+    has_header = format == "tsv" and first_key(lines.first().split("\t"), text_names(options))
+    if has_header or format not in {"text", "tsv", "conll"}:
+        return format
+    if layout := bracket_layout(head()) or numbered_layout(head()):
+        return layout
+    if options.task == "pos" and (format == "conll" or looks_tagged(head())):
+        return "conll" if _only_entities(head()) else "tagged"
+    if looks_like_columns(head()):
         return "conll"
+    if format == "text" and options.task in {None, "classify", "sentiment"}:
+        if looks_labelled(head()):
+            return "labelled"
+        if NUMBERED_FILE.fullmatch(suffix):
+            return "lines"
     return format
 
 
-def relabel(documents: Iterable[Document], names: Mapping[str, str]) -> Iterator[Document]:
-    for document in documents:
-        if any(span.label in names for span in document.spans):
-            spans = tuple(replace(s, label=names.get(s.label, s.label)) for s in document.spans)
-            document = replace(document, spans=spans)
-        yield document
+def _only_entities(head: list[str]) -> bool:
+    widths = {len(line.split()) for line in head if line.strip()}
+    return max(widths, default=0) < 2 or (max(widths) == 2 and looks_like_columns(head))
 
 
-def documents_of(source: Source) -> Iterator[Document]:
-    for document in read(source) if isinstance(source, str | PathLike) else source:
+def documents_of(
+    source: Source, task: str | None = None, multi_label: bool = False
+) -> Iterator[Document]:
+    if isinstance(source, str | PathLike):
+        options = Options(task=task, multi_label=multi_label, predicted=True)
+        source = read_with(Path(source), options, None, "utf-8")
+    for document in source:
         if not isinstance(document, Document):
             raise InputError(
                 f"Expected a file's path or Documents, and got a {type(document).__name__}. "
                 "Load a file with annotary.read."
             )
         yield document
-
-
-def labelled(source: Source, layer: str, name: str | None = None) -> list[Document]:
-    """The documents that have this layer. One that was never annotated is no evidence of none."""
-    name = name or (str(source) if isinstance(source, str | PathLike) else "The labelled data")
-    documents = list(documents_of(source))
-    kept = [document for document in documents if layer in document.annotated]
-    if not kept:
-        raise InputError(
-            f"{name} holds no annotated {layer}. Give CoNLL columns, or JSON Lines such as "
-            '{"text": "Ada left.", "entities": [{"text": "Ada", "label": "person"}]}.'
-        )
-    if left := len(documents) - len(kept):
-        log.warning("%s: leaving out documents with no annotated %s (%d).", name, layer, left)
-    return kept

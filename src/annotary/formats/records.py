@@ -1,20 +1,31 @@
-"""A user's own record, from JSON or a table: a text, perhaps an id and spans, and other fields."""
+"""A user's own record, from JSON or a table: a text, perhaps its annotations, and other fields."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
-from annotary.document import Document, Span
+from annotary.document import Document
 from annotary.errors import InputError
-from annotary.formats.columns import LAYER
+from annotary.formats.answers import spell, with_answers, with_choice, with_labels
+from annotary.formats.mentions import with_entities, with_events
 from annotary.formats.source import Options
-from annotary.grounding.placement import ground
-from annotary.questions import Mention
-from annotary.text.passages import Passage
 
-_SPAN_FORMS = (
-    'Write {"start": 0, "end": 3, "label": "person"} or {"text": "Ada", "label": "person"}.'
-)
+_TEXTS = ("text", "sentence", "premise", "sentence1")
+_CONTEXTS = ("context", "passage")
+_QUERIES = {
+    "nli": ("hypothesis", "sentence2", "query"),
+    "qa": ("question", "query"),
+    "choice": ("question", "query"),
+}
+_LABELS = {
+    "classify": ("label", "labels"),
+    "sentiment": ("sentiment", "label"),
+    "nli": ("gold_label", "label"),
+    "qa": ("answers", "answer"),
+    "choice": ("answer", "answerKey", "label"),
+}
+_OPTION = re.compile(r"(?:(?i:option|choice)[ _]?(\w)|([A-J]))")
 
 
 def find_key(keys: Collection[str], name: str) -> str | None:
@@ -25,51 +36,84 @@ def find_key(keys: Collection[str], name: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def first_key(keys: Collection[str], names: Iterable[str]) -> str | None:
+    return next((key for name in names if (key := find_key(keys, name)) is not None), None)
+
+
 def missing(kind: str, name: str, keys: Collection[str], flag: str) -> str:
     listed = ", ".join(key[:40] for key in list(keys)[:30])
     return f'has no {kind} "{name}". Its {kind}s are {listed}. Choose one with {flag}.'
 
 
-def from_record(record: dict[str, Any], options: Options, default_id: str) -> Document:
+def text_names(options: Options) -> tuple[str, ...]:
+    """What the text's column may be called: as the user says, or else as corpora call it."""
+    if options.text_column != "text" and not options.or_text:
+        return (options.text_column,)
+    contexts = _CONTEXTS if options.task in {None, "qa", "choice"} else ()
+    questions = ("question",) if options.task in {None, "choice"} else ()
+    return options.text_column, *_TEXTS, *contexts, *questions
+
+
+def from_record(record: dict[str, Any], options: Options, default_id: str, kind: str) -> Document:
+    """`kind` is what a message calls a key: a field or a column."""
     meta = dict(record)
-    key = find_key(meta, options.text_column)
-    if key is None and not (options.or_text and (key := find_key(meta, "text"))):
-        raise InputError(
-            f"The record {missing('field', options.text_column, meta, '--text-column')}"
-        )
+
+    def key_of(named: str | None, flag: str, usual: Iterable[str]) -> str | None:
+        if named and (find_key(record, named) is not None or not options.or_text):
+            if find_key(record, named) is None:
+                raise InputError(f"The record {missing(kind, named, record, flag)}")
+            return find_key(meta, named)
+        return first_key(meta, usual)
+
+    if (key := first_key(meta, text_names(options))) is None:
+        raise InputError(f"The record {missing(kind, options.text_column, meta, '--text-column')}")
     if not isinstance(text := meta.pop(key), str):
         raise InputError(f'"{key}" must be a string. For a record with no text, write "".')
-    key = find_key(meta, options.id_column or "id")
-    if key is None and options.id_column:
-        if find_key(record, options.id_column) is None:
-            raise InputError(
-                f"The record {missing('field', options.id_column, record, '--id-column')}"
-            )
-        default_id = text
+    key = key_of(options.id_column, "--id-column", ["id"])
     id = meta.pop(key) if key and isinstance(meta[key], str | int | float) else ""
+    default_id = text if options.id_column and key is None else default_id
     document = Document(text, str(id) or default_id, meta=meta)
-    key = find_key(meta, "spans") or find_key(meta, "entities")
-    if not options.labelled or key is None or not isinstance(meta[key], list):
-        return document
-    return replace(document, annotated=(LAYER,), spans=_spans(document, meta.pop(key)))
+
+    task = options.task or _task_of(meta)
+    if key := key_of(options.query_column, "--query-column", _QUERIES.get(task, ())):
+        document = replace(document, query=spell(meta.pop(key)))
+    key = key_of(options.label_column, "--label-column", _LABELS.get(task, ()))
+    labelled = options.labelled and task in _LABELS and key is not None
+    value = meta.pop(key) if labelled and key else None
+    if task == "choice":
+        columns = [key_of(name, "--option-columns", ()) for name in options.option_columns]
+        document = with_choice(document, _pop_options(meta, list(filter(None, columns))), value)
+    elif labelled and task == "qa":
+        document = document if value is None else with_answers(document, value)
+    elif labelled:
+        document = with_labels(document, task, value, options.multi_label)
+    return _with_mentions(document) if options.labelled else document
 
 
-def _spans(document: Document, entries: list[Any]) -> tuple[Span, ...]:
-    placed, mentions = [], []
-    for entry in entries:
-        match entry:
-            case [int(start), int(end), str(label)] if label:
-                placed.append((start, end, label, document.text[start:end]))
-            case {"start": int(start), "end": int(end), "label": str(label)} if label:
-                placed.append((start, end, label, entry.get("text", document.text[start:end])))
-            case {"text": str(text), "label": str(label)} if label and "start" not in entry:
-                mentions.append(Mention(text, label))
-            case _:
-                raise InputError(f"{str(entry)[:80]} is not a span. {_SPAN_FORMS}")
-    if mentions:
-        marked, absent = ground(Passage.whole(document), mentions)
-        if absent:
-            raise InputError(f'"{absent[0].text}" is not in the text. Copy it in whole words.')
-        placed += [(m.start, m.end, m.label, document.text[m.start : m.end]) for m in marked]
-    placed.sort(key=lambda span: span[:2])
-    return tuple(Span(f"s{number}", LAYER, *span) for number, span in enumerate(placed))
+def _task_of(fields: dict[str, Any]) -> str:
+    if first_key(fields, ["hypothesis", "sentence2"]):
+        return "nli"
+    if first_key(fields, ["options", "choices"]):
+        return "choice"
+    if first_key(fields, ["question"]):
+        return "qa"
+    return "sentiment" if first_key(fields, ["sentiment"]) else "classify"
+
+
+def _pop_options(fields: dict[str, Any], columns: list[str]) -> Any:
+    """A list under one key, or a column for each option. Empty cells are no options."""
+    if not columns and (key := first_key(fields, ["options", "choices"])):
+        return fields.pop(key)
+    named = {key: found[1] or found[2] for key in fields if (found := _OPTION.fullmatch(key))}
+    keys = {column: named.get(column, column) for column in columns} or named
+    return {name: text for key, name in keys.items() if (text := spell(fields.pop(key))).strip()}
+
+
+def _with_mentions(document: Document) -> Document:
+    def pop_list(*names: str) -> list[Any] | None:
+        key = first_key(document.meta, names)
+        return document.meta.pop(key) if key and isinstance(document.meta[key], list) else None
+
+    if (entities := pop_list("spans", "entities")) is not None:
+        document = with_entities(document, entities, pop_list("relations"))
+    return document if (events := pop_list("events")) is None else with_events(document, events)

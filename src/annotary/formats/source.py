@@ -1,8 +1,10 @@
 """An open input, and errors that say where in it they arose."""
 
 import codecs
+import gzip
 import io
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +30,19 @@ class Options:
     """Whether the `spans` or `entities` of a user's own records are annotations, or just data."""
     tag_column: int = -1
     or_text: bool = False
-    """Whether a JSON record that lacks `text_column` may hold its text under `text`."""
+    """Whether a file that lacks the columns named here may use the usual names."""
+    task: str | None = None
+    """What the file is read for, which tells what a column of labels means."""
+    multi_label: bool = False
+    label_column: str | None = None
+    query_column: str | None = None
+    option_columns: tuple[str, ...] = ()
+    predicted: bool = False
+    """Whether the file may hold answers without their texts."""
+
+    def unnamed(self) -> "Options":
+        """For a file whose columns have no names."""
+        return Options(labelled=self.labelled, task=self.task, multi_label=self.multi_label)
 
 
 class Lines:
@@ -85,6 +99,10 @@ class Lines:
                     raise UnicodeError
                 yield line
                 number += 1
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise self.error(
+                number, f"The gzip file is damaged ({error}). Copy it again."
+            ) from None
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 number += error.object[: error.start].count(b"\n")
@@ -103,6 +121,8 @@ def open_lines(path: Path, encoding: str) -> Iterator[Lines]:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         if str(path) == STDIN:
             stream = io.TextIOWrapper(sys.stdin.buffer, codec, newline="")
+        elif path.suffix.lower() == ".gz":
+            stream = gzip.open(path, "rt", encoding=codec, newline="")  # noqa: SIM115
         else:
             stream = path.open(encoding=codec, newline="")
     except LookupError:

@@ -6,7 +6,7 @@ from typing import Any
 
 from annotary.document import MAX_CHARACTERS, Document
 from annotary.errors import InputError
-from annotary.formats.records import find_key, from_record, missing
+from annotary.formats.records import find_key, first_key, from_record, missing, text_names
 from annotary.formats.source import Lines, Options
 
 _SEPARATORS = ",;\t|"
@@ -17,7 +17,11 @@ def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     if not lines.first():
         return
-    skip, separator = _find_header(lines, options.text_column, usual)
+    header: list[str] = []
+    if _is_headerless(lines, usual):
+        skip, separator, header, options = 0, usual, ["label", "text"], options.unnamed()
+    else:
+        skip, separator = _find_header(lines, text_names(options), usual)
     rest = iter(lines)
     for _ in range(skip):
         next(rest)
@@ -28,7 +32,6 @@ def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]
         strict=True,
         quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
     )
-    header: list[str] = []
     position = 0
     while True:
         number = skip + rows.line_num + 1
@@ -47,7 +50,9 @@ def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]
         elif any(cell.strip() for cell in row) or (row and len(header) == 1):
             position += 1
             with lines.at(number):
-                document = from_record(_record(header, row), options, lines.default_id(position))
+                document = from_record(
+                    _record(header, row), options, lines.default_id(position), "column"
+                )
             yield document
 
 
@@ -55,23 +60,30 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator), [])
 
 
-def _find_header(lines: Lines, column: str, usual: str) -> tuple[int, str]:
+def _is_headerless(lines: Lines, separator: str) -> bool:
+    """A number and a text on every line, as in the Yelp and Amazon review corpora."""
+    rows = [_split(line, separator) for line in lines.head() if line.strip()]
+    shaped = all(len(cells) == 2 and len(cells[0]) == 1 and cells[0].isdigit() for cells in rows)
+    return shaped and len({cells[0] for cells in rows}) < len(rows)
+
+
+def _find_header(lines: Lines, columns: tuple[str, ...], usual: str) -> tuple[int, str]:
     head = lines.head(_MAX_TITLE_LINES)
     splits = [
         (skip, separator, _split(line, separator))
         for skip, line in enumerate(head)
         for separator in dict.fromkeys(usual + _SEPARATORS)
     ]
-    wanted = column.strip().casefold()
-    for skip, separator, cells in splits:
-        if wanted in (cell.strip().casefold() for cell in cells):
-            return skip, separator
+    for column in columns:
+        for skip, separator, cells in splits:
+            if column.strip().casefold() in (cell.strip().casefold() for cell in cells):
+                return skip, separator
     titles = [cells for skip, _, cells in splits if head[skip] == lines.first()]
     widest = max(titles, key=len, default=[])
     if sum(map(bool, widest)) < 2:
         named = [cells for *_, cells in splits if all(len(cell) < 30 for cell in cells)]
         widest = next((cells for cells in named if sum(map(bool, cells)) > 1), widest)
-    raise InputError(f"{lines.name} {missing('column', column, widest, '--text-column')}")
+    raise InputError(f"{lines.name} {missing('column', columns[0], widest, '--text-column')}")
 
 
 def _is_quoted(head: list[str]) -> bool:
@@ -89,7 +101,9 @@ def _names(header: list[str], lines: Lines, number: int, options: Options) -> li
     names = [cell.strip() or f"column {index}" for index, cell in enumerate(header, 1)]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise lines.error(number, f'Two columns are called "{twice}". Rename one.')
-    for name, flag in (options.text_column, "--text-column"), (options.id_column, "--id-column"):
+    named = {"--text-column": first_key(names, text_names(options)) or options.text_column}
+    named |= {"--id-column": options.id_column or ""}
+    for flag, name in named.items():
         if name and find_key(names, name) is None:
             raise InputError(f"{lines.name} {missing('column', name, names, flag)}")
     return names

@@ -2,8 +2,10 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TextIO
@@ -17,31 +19,81 @@ from annotary.formats.native import to_line
 from annotary.formats.reader import EXTENSIONS, documents_of
 from annotary.formats.source import STDIN
 from annotary.formats.terminal import Painter
+from annotary.formats.treebanks.brackets_writer import write_brackets
+from annotary.formats.treebanks.numbered_writer import write_numbered
+from annotary.formats.treebanks.tagged import write_tagged
+from annotary.spanset import PREDICATE
 
 log = logging.getLogger(__name__)
 
-FORMATS = ("jsonl", "conll", "terminal")
+_Write = Callable[[Iterable[Document]], Iterator[str]]
+_SYNTAX = "pos", "dependencies"
+_WRITERS: dict[str, tuple[_Write, tuple[str, ...]]] = {
+    "conll": (write_columns, ("entities",)),
+    "tagged": (write_tagged, ("pos",)),
+    "conllu": (partial(write_numbered, layout="conllu"), _SYNTAX),
+    **{x: (partial(write_numbered, layout=x), (*_SYNTAX, "roles")) for x in ("up", "conll2009")},
+    **{x: (partial(write_brackets, layout=x), ("roles",)) for x in ("conll2005", "props")},
+    "propbank": (partial(write_brackets, layout="propbank"), ("pos", "roles")),
+    "conll2012": (partial(write_brackets, layout="conll2012"), ("pos", "roles", "entities")),
+}
+"""Each column layout's writer, and the layers that it holds."""
+FORMATS = ("jsonl", "terminal", *_WRITERS)
 
 
 def write(
     documents: Iterable[Document], path: str | PathLike[str], *, format: str | None = None
 ) -> None:
-    """Write to a file, or to standard output (`-`), as jsonl, conll or terminal.
+    """Write to a file, or to standard output (`-`).
 
-    The format follows the extension. Until the last document, the file is `PATH.partial`.
+    The format follows the extension and, among column layouts, the first document. Until the last
+    document, the file is `PATH.partial`.
     """
     path = Path(path)
-    format = output_format(path, format)
+    chosen = output_format(path, format)
     with _output(path) as stream:
         documents = documents_of(documents)
-        if format == "terminal":
+        if chosen == "terminal":
             console, painter = Console(file=stream, soft_wrap=True), Painter()
             for document in documents:
                 console.print(painter.paint(document))
             return
-        for text in write_columns(documents) if format == "conll" else map(to_line, documents):
+        texts: Iterable[str] = map(to_line, documents)
+        if chosen != "jsonl" and (first := next(documents, None)):
+            chosen = chosen if format else _layout_for(first, chosen)
+            texts = _WRITERS[chosen][0](_warning_of_loss(chain([first], documents), chosen))
+        for text in texts:
             stream.write(text)
             stream.flush()
+
+
+def _layout_for(document: Document, family: str) -> str:
+    """The layout that the document came in, or else the plainest that holds its layers."""
+    fields = {name for word in document.words for name in word.fields}
+    layers = set(document.annotated)
+    if family == "conllu":
+        arguments = [span for span in document.spans_in("roles") if span.label != PREDICATE]
+        heads = "roles" in layers and all(span.word is not None for span in arguments)
+        return "up" if heads else family
+    if family != "conll":
+        return family
+    if "plemma" in fields:
+        return "conll2009"
+    if "roles" in layers:
+        named = "propbank" if "document" in fields or "pos" in layers else "conll2005"
+        return "conll2012" if "entities" in layers else named
+    if "entities" in layers:
+        return family
+    return "conllu" if "dependencies" in layers else "tagged" if "pos" in layers else family
+
+
+def _warning_of_loss(documents: Iterable[Document], format: str) -> Iterator[Document]:
+    known = set(_WRITERS[format][1])
+    for document in documents:
+        if lost := [layer for layer in document.annotated if layer not in known]:
+            log.warning("The %s format cannot hold %s. JSONL holds all.", format, ", ".join(lost))
+            known.update(lost)
+        yield document
 
 
 def output_format(path: Path, format: str | None) -> str:
@@ -57,8 +109,8 @@ def output_format(path: Path, format: str | None) -> str:
     if chosen not in FORMATS:
         what = f'"{format}"' if format else f"for {path}"
         raise InputError(
-            f"There is no output format {what}. Name the file .jsonl or .conll, or give --to "
-            f"with one of {', '.join(FORMATS)}."
+            f"There is no output format {what}. Name the file .jsonl, .conll or .conllu, or give "
+            f"--to with one of {', '.join(FORMATS)}."
         )
     return chosen
 
@@ -71,21 +123,21 @@ def _output(path: Path) -> Iterator[TextIO]:
     # A device or a pipe cannot be replaced, and a link must stay a link.
     direct = path.exists() and not path.is_file()
     target = path if direct else path.resolve()
-    partial = path if direct else target.with_name(target.name + ".partial")
+    unfinished = path if direct else target.with_name(target.name + ".partial")
     try:
-        stream = partial.open("w", encoding="utf-8", newline="")
+        stream = unfinished.open("w", encoding="utf-8", newline="")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Check the path.") from None
     try:
         with stream:
             yield stream
     except BaseException:
-        if not direct and partial.stat().st_size:
-            log.warning("The documents finished so far are in %s.", partial)
+        if not direct and unfinished.stat().st_size:
+            log.warning("The documents finished so far are in %s.", unfinished)
         elif not direct:
-            partial.unlink()
+            unfinished.unlink()
         raise
     if not direct:
         if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
+            unfinished.chmod(target.stat().st_mode)
+        unfinished.replace(target)

@@ -1,7 +1,7 @@
 """Decide which occurrence each listed mention means, whatever the order of the list."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf
 
 from annotary.document import Range
@@ -46,6 +46,41 @@ def ground(passage: Passage, mentions: Sequence[Mention]) -> tuple[list[Marked],
             (start, end, mention.label), Marked(start, end, mention.label, mention.score, inexact)
         )
     return list(spans.values()), [mention for mention in mentions if not found[mention.text]]
+
+
+def ground_each(
+    passage: Passage, mentions: Sequence[Mention], near: int | None = None
+) -> tuple[list[Marked], list[Mention]]:
+    """The same for mentions that may overlap and repeat, kept in the order of the list.
+
+    One that does not say which occurrence it means takes the one nearest to `near`, or else the
+    first, of those that its label does not have yet.
+    """
+    search = Search(passage)
+    spans, absent = [], []
+    taken: set[tuple[Range, str]] = set()
+    for mention in mentions:
+        if not (found := search.best(mention.text)):
+            absent.append(mention)
+            continue
+        if mention.occurrence and 0 < mention.occurrence <= len(found):
+            place = found[mention.occurrence - 1]
+        else:
+            place = min(found, key=lambda p: ((p, mention.label) in taken, abs(p[0] - (near or 0))))
+        taken.add((place, mention.label))
+        inexact = passage.text[slice(*place)] != mention.text.strip()
+        spans.append(Marked(*place, mention.label, mention.score, inexact))
+    return spans, absent
+
+
+def occurrences(passage: Passage, places: Iterable[Range]) -> list[int | None]:
+    """Which occurrence of its text each place is, from 1; None where the text does not repeat."""
+    search = Search(passage)
+    numbers: list[int | None] = []
+    for start, end in places:
+        found = search.best(passage.text[start:end])
+        numbers.append(max(sum(a <= start for a, _ in found), 1) if len(found) > 1 else None)
+    return numbers
 
 
 def _in_text_order(mentions: list[Mention], found: dict[str, list[Range]]) -> Places | None:

@@ -10,15 +10,18 @@ from pathlib import Path
 from threading import Lock
 
 from platformdirs import user_cache_path
+from pydantic import TypeAdapter
 
 from annotary.errors import InputError
 from annotary.models.protocol import Model, Reply, Request
 
 _VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"anno")
+_REPLY = TypeAdapter(Reply)
 _TABLES = (
     "CREATE TABLE replies (key TEXT PRIMARY KEY, model TEXT, created REAL, reply TEXT)",
     "CREATE TABLE vectors (key TEXT PRIMARY KEY, vector BLOB)",
+    "CREATE TABLE indexes (key TEXT PRIMARY KEY, json TEXT)",
 )
 
 
@@ -68,8 +71,7 @@ class Cache:
             row = self._db.execute("SELECT reply FROM replies WHERE key = ?", [key]).fetchone()
         if row is None:
             return None
-        fields = json.loads(row[0])
-        return Reply(**fields | {"logprobs": tuple(map(tuple, fields["logprobs"]))})
+        return _REPLY.validate_python(json.loads(row[0]))
 
     def store_reply(self, key: str, model: str, reply: Reply) -> None:
         row = key, model, time.time(), json.dumps(asdict(reply))
@@ -84,6 +86,15 @@ class Cache:
     def store_vectors(self, vectors: Mapping[str, bytes]) -> None:
         with self._using(), self._db:
             self._db.executemany("REPLACE INTO vectors VALUES (?, ?)", vectors.items())
+
+    def index(self, key: str) -> str | None:
+        with self._using():
+            row = self._db.execute("SELECT json FROM indexes WHERE key = ?", [key]).fetchone()
+        return row[0] if row else None
+
+    def store_index(self, key: str, index: str) -> None:
+        with self._using(), self._db:
+            self._db.execute("REPLACE INTO indexes VALUES (?, ?)", [key, index])
 
     def close(self) -> None:
         with self._using():

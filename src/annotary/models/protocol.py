@@ -23,8 +23,18 @@ class Cue(NamedTuple):
     """How often the word had each label."""
 
 
+Quoting = Literal["line", "json"]
+
+
+def quote(text: str, quoting: Quoting) -> str:
+    """A piece or label as a reply spells it: on one line, or inside a JSON string."""
+    if quoting == "json":
+        return json.dumps(text, ensure_ascii=False)[1:-1]
+    return " ".join(text.split())
+
+
 class Listing(NamedTuple):
-    """A reply that lists labelled pieces of a text, in order and without overlap.
+    """A reply that lists labelled pieces of a text, in order.
 
     It reads `first PIECE middle LABEL`, then `between PIECE middle LABEL` any number of times,
     then `close`. With no piece it reads `empty`. A piece is a run of whole `words` of `text`.
@@ -38,21 +48,43 @@ class Listing(NamedTuple):
     between: str
     close: str
     empty: str
-    quoting: Literal["line", "json"]
+    quoting: Quoting
     cues: tuple[Cue, ...] = ()
     """One for each word, or none."""
+    nested: bool = False
+    single_words: bool = False
+    near: int | None = None
+    """The word that the list is about. Of pieces that read alike, the nearest is meant."""
+    barred: tuple[int, ...] = ()
+    """Words that no piece may hold."""
 
-    def quote(self, text: str) -> str:
-        """A piece or label as the reply spells it: on one line, or inside a JSON string."""
-        if self.quoting == "json":
-            return json.dumps(text, ensure_ascii=False)[1:-1]
-        return " ".join(text.split())
+
+class Excerpt(NamedTuple):
+    """A reply that reads `before PIECE after`. Unless `empty` is None, it may be the piece."""
+
+    text: str
+    words: tuple[Range, ...]
+    before: str
+    after: str
+    empty: str | None
+    quoting: Quoting
 
 
-class OneOf(NamedTuple):
-    """A reply that is exactly one of these strings."""
-
+class Blank(NamedTuple):
+    before: str
     options: tuple[str, ...]
+    prior: tuple[float, ...] = ()
+    """What the examples say of each option, as a log-probability; or nothing."""
+
+
+class Blanks(NamedTuple):
+    """A reply of fixed text with one option in each blank."""
+
+    blanks: tuple[Blank, ...]
+    after: str = ""
+
+
+Constraint = Listing | Excerpt | Blanks
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +95,10 @@ class Reply:
     """The text in consecutive pieces, each with its log-probability; empty when unknown."""
     input_tokens: int = 0
     output_tokens: int = 0
+    places: tuple[Range, ...] = ()
+    """Where in the text each piece of a Listing or an Excerpt lies."""
+    odds: tuple[tuple[tuple[int, float], ...], ...] = ()
+    """For each of Blanks, the indexes of the likely options with their probabilities."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +108,7 @@ class Request:
     messages: tuple[Message, ...]
     max_tokens: int
     schema: dict[str, Any] | None = None
-    constraint: Listing | OneOf | None = None
+    constraint: Constraint | None = None
     usable: Callable[[Reply], bool] = field(default=lambda _: True, compare=False)
     """Whether a stored reply will do. One that will not is asked for again."""
 

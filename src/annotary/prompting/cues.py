@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from annotary.models.protocol import Cue
 from annotary.questions import Label, Lesson, Mark
 from annotary.text.passages import Passage
+from annotary.text.tokens import shape
 
 _RARE = 2
 _SMOOTHING = 1.5
@@ -93,25 +94,17 @@ class Cues:
 def _contexts(passage: Passage, learning: bool) -> Iterator[tuple[list[Hashable], list[Hashable]]]:
     """For each word, what its shape and then its spelling say, from general to particular."""
     words = ["", *_words(passage)]
-    shapes = [*map(_shape, words), ""]
+    shapes = [*map(shape, words), ""]
     shouting = passage.text.isupper()
     for at in range(1, len(words)):
-        before, shape, after = shapes[at - 1 : at + 2]
+        before, look, after = shapes[at - 1 : at + 2]
         plain = words[at].casefold()
         forms: list[Hashable] = [("word", words[at]), ("pair", words[at - 1].casefold(), plain)]
-        if learning or shape != "Aa" or at == 1:  # A capital in mid-sentence makes another word.
+        if learning or look != "Aa" or at == 1:  # A capital in mid-sentence makes another word.
             forms.insert(0, ("plain", plain))
-        here = shape, shouting
+        here = look, shouting
         yield [(), here, (here, before), (here, before, after)], forms
 
 
 def _words(passage: Passage) -> list[str]:
     return [passage.text[start:end] for start, end in passage.words]
-
-
-def _shape(word: str) -> str:
-    if not any(map(str.isalpha, word)):
-        return "0" if any(map(str.isdigit, word)) else word[:1]
-    if word.isupper() and len(word) > 1:
-        return "AA"
-    return "Aa" if word[0].isupper() else "aa" if word.islower() else "x"

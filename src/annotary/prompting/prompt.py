@@ -1,63 +1,74 @@
-"""Write the request for one question.
+"""Write the request for one group of questions, and read its reply.
 
 What is the same for every passage comes first, so that a model can reuse its work on it.
 """
 
 from collections.abc import Sequence
 
-from annotary.models.protocol import Message, OneOf, Request
-from annotary.prompting.cues import Cues
-from annotary.prompting.style import Style
-from annotary.questions import Lesson, Mark, Question
+from annotary.models.protocol import Message, Reply, Request
+from annotary.prompting.forms import form_of
+from annotary.prompting.hints import Hints
+from annotary.prompting.reply import CUT_OFF, Manner, after_reasoning, failure, quoted
+from annotary.questions import Answer, Example, Label, Mark, Question
 
 _LEAST_ROOM = 1024
+_ROOM_FOR_AN_ITEM = 40
 
 
 def write_request(
-    question: Question, lessons: Sequence[Lesson], style: Style, cues: Cues | None
+    group: Sequence[Question], examples: Sequence[Example], manner: Manner, hints: Hints
 ) -> Request:
+    question, form = group[0], form_of(group, manner)
+    shared = _scoped(question, "task")
     # Lessons with labels of their own must each state them, and then so must the question.
-    mixed = any(lesson.question.labels != question.labels for lesson in lessons)
-    system = [question.asks] if mixed else [question.asks, _list_labels(question)]
-    system.append(
-        style.describe(question) if isinstance(question, Mark) else "Reply with one option alone."
-    )
+    mixed = any(_scoped(example[0].question, "task") != shared for example in examples)
+    system = [question.asks, *_list_labels(question, [] if mixed else shared), form.describe()]
     messages = [Message("system", "\n\n".join(system))]
-    for lesson in lessons:
-        messages += [
-            Message("user", _pose(lesson.question, mixed)),
-            Message("assistant", _right_reply(lesson, style)),
-        ]
-    messages.append(Message("user", _pose(question, mixed)))
+    for example in examples:
+        messages += demonstrate(example, manner, mixed)
+    messages.append(Message("user", _pose(group, manner, mixed)))
+    room = _LEAST_ROOM + _ROOM_FOR_AN_ITEM * (len(group) - 1)
     if isinstance(question, Mark):
-        room = _LEAST_ROOM + len(question.passage.text.encode())
-        listing = style.constraint(question)
-        if cues:
-            listing = listing._replace(cues=cues.of(question))
-        return Request(tuple(messages), room, style.schema(question), listing)
-    options = OneOf(tuple(label.name for label in question.labels))
-    return Request(tuple(messages), _LEAST_ROOM, constraint=options)
+        room += len(question.passage.text.encode())
+    return Request(tuple(messages), room, form.schema(), form.constraint(hints))
 
 
-def _list_labels(question: Question) -> str:
-    heading = "Types:" if isinstance(question, Mark) else "Options:"
-    if not any(label.description for label in question.labels):
-        return f"{heading} {', '.join(label.name for label in question.labels)}"
-    lines = [": ".join(filter(None, [x.name, x.description])) for x in question.labels]
-    return "\n* ".join([heading, *lines])
+def demonstrate(example: Example, manner: Manner, mixed: bool) -> tuple[Message, Message]:
+    group = [lesson.question for lesson in example]
+    reply = form_of(group, manner).write([lesson.answer for lesson in example])
+    return Message("user", _pose(group, manner, mixed)), Message("assistant", reply)
 
 
-def _pose(question: Question, with_labels: bool) -> str:
+def read_reply(group: Sequence[Question], reply: Reply, manner: Manner) -> list[Answer]:
+    if reply.finish == "refused":
+        kind, message = "refused", f"The model refused: {quoted(reply.text)}"
+    elif (start := after_reasoning(reply.text, group[0].passage.text)) is None:
+        kind, message = CUT_OFF, "The reply ended while the model was still reasoning."
+    else:
+        return form_of(group, manner).read(reply, start)
+    return [failure(question, kind, message) for question in group]
+
+
+def _pose(group: Sequence[Question], manner: Manner, mixed: bool) -> str:
     """The passage always comes last, verbatim."""
-    lines = [_list_labels(question)] if with_labels else []
-    text, words = question.passage.text, question.passage.words
-    lines += [f"About: {text[words[a][0] : words[b - 1][1]]}" for a, b in question.focus]
-    if question.query is not None:
-        lines.append(f"Question: {question.query}")
-    return "\n".join([*lines, f"Text: {text}"])
+    question = group[0]
+    shared, own = _scoped(question, "task"), _scoped(question, "question")
+    labels = _list_labels(question, own + shared if mixed else own, bool(shared) and not mixed)
+    return "\n".join([*labels, *form_of(group, manner).pose(), f"Text: {question.passage.text}"])
 
 
-def _right_reply(lesson: Lesson, style: Style) -> str:
-    if isinstance(lesson.question, Mark):
-        return style.write(lesson.question, lesson.answer)
-    return lesson.answer.chosen[0].label
+def _scoped(question: Question, scope: str) -> list[Label]:
+    return [label for label in question.labels if label.scope == scope]
+
+
+def _list_labels(question: Question, labels: list[Label], further: bool = False) -> list[str]:
+    if not labels:
+        return []
+    heading = "types:" if isinstance(question, Mark) else "options:"
+    heading = f"Further {heading}" if further else heading.capitalize()
+    if any(label.spelling for label in labels):
+        return ["\n".join([heading, *(f"({label.name}) {label.written}" for label in labels)])]
+    if not any(label.description or "," in label.name for label in labels):
+        return [f"{heading} {', '.join(label.name for label in labels)}"]
+    lines = [": ".join(filter(None, [label.name, label.description])) for label in labels]
+    return ["\n* ".join([heading, *lines])]

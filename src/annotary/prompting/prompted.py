@@ -6,91 +6,109 @@ from dataclasses import replace
 
 from annotary.concurrency import together
 from annotary.models.protocol import Model, Reply, Request, RequestError, TooLongError
-from annotary.prompting.cues import Cues
-from annotary.prompting.prompt import write_request
-from annotary.prompting.reply import CUT_OFF, failure, read_answer
-from annotary.prompting.style import Style
-from annotary.questions import Answer, Mark, Question, combine
+from annotary.prompting.hints import Hints
+from annotary.prompting.prompt import read_reply, write_request
+from annotary.prompting.reply import CUT_OFF, Manner, failure
+from annotary.questions import Answer, Choose, Mark, Question, combine, groups
 from annotary.retrieval.demonstrations import Demonstrations
 
 _MORE_ROOM = 4
 _MAX_SPLITS = 6
+
+Group = Sequence[Question]
 
 
 class Prompted:
     def __init__(
         self,
         model: Model,
-        style: Style,
+        manner: Manner,
         demonstrations: Demonstrations,
-        cues: Cues | None,
+        hints: Hints,
         concurrency: int,
     ) -> None:
         self._model = model
-        self._style = style
+        self._manner = manner
         self._demonstrations = demonstrations
-        self._cues = cues
+        self._hints = hints
         self._turns = asyncio.Semaphore(concurrency)
 
     async def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        return await together(map(self._answer_in_turn, questions))
+        answered = await together(self._answer_in_turn(questions[x]) for x in groups(questions))
+        return [answer for answers in answered for answer in answers]
 
-    async def _answer_in_turn(self, question: Question) -> Answer:
+    async def _answer_in_turn(self, group: Group) -> list[Answer]:
         async with self._turns:
-            return await self._answer(question, _MAX_SPLITS)
+            return await self._answer(group, _MAX_SPLITS)
 
-    async def _answer(self, question: Question, splits: int) -> Answer:
-        """When the prompt is too long, drop the demonstrations by halves, then split the text."""
-        lessons = self._demonstrations.choose(question)
+    async def _answer(self, group: Group, splits: int) -> list[Answer]:
+        """When the prompt is too long, drop the demonstrations by halves, then split the work."""
+        examples = self._demonstrations.choose(group)
         notes: tuple[str, ...] = ()
         while True:
-            request = write_request(question, lessons, self._style, self._cues)
+            request = write_request(group, examples, self._manner, self._hints)
             try:
-                answer = await self._ask(question, request)
+                answers = await self._ask(group, request)
             except TooLongError as error:
-                if not lessons:
-                    return await self._answer_in_halves(question, splits, error)
-                lessons = lessons[(len(lessons) + 1) // 2 :]  # The best come last.
+                if not examples:
+                    return await self._answer_in_halves(group, splits, error)
+                examples = examples[(len(examples) + 1) // 2 :]  # The best come last.
                 notes = ("Demonstrations were dropped to fit the model's context.",)
             except RequestError as error:
-                return failure(question, "request_failed", str(error))
+                return [failure(question, "request_failed", str(error)) for question in group]
             else:
-                return replace(answer, notes=notes)
+                return [replace(answer, notes=notes) for answer in answers]
 
-    async def _answer_in_halves(self, question: Question, splits: int, why: Exception) -> Answer:
-        whole = question.passage
+    async def _answer_in_halves(self, group: Group, splits: int, why: Exception) -> list[Answer]:
+        question, whole = group[0], group[0].passage
+        too_long = [failure(question, "too_long", str(why)) for question in group]
+        if splits and len(group) > 1 and isinstance(question, Choose) and not question.pointer:
+            first = await self._answer(group[: len(group) // 2], splits - 1)
+            if _too_long(first[0]):
+                return too_long
+            return first + await self._answer(group[len(first) :], splits - 1)
         if not (isinstance(question, Mark) and splits and len(whole.words) > 2) or question.focus:
-            return failure(question, "too_long", str(why))
+            return too_long
         parts = []
         for half in whole.halves():
-            parts.append(
-                (half, answer := await self._answer(replace(question, passage=half), splits - 1))
-            )
-            if any(problem.kind == "too_long" for problem in answer.problems) and not answer.spans:
-                return failure(question, "too_long", str(why))  # No smaller part will fit either.
+            (answer,) = await self._answer([replace(question, passage=half)], splits - 1)
+            if _too_long(answer):
+                return too_long  # No smaller part will fit either.
+            parts.append((half, answer))
         answer = combine(parts, whole.offset)
-        return replace(answer, notes=(*answer.notes, "A passage was split to fit the context."))
+        return [replace(answer, notes=(*answer.notes, "A passage was split to fit the context."))]
 
-    async def _ask(self, question: Question, request: Request) -> Answer:
+    async def _ask(self, group: Group, request: Request) -> list[Answer]:
         """A reply that is cut off gets one more try, with more room."""
-        first = await self._send(question, request, acceptable={CUT_OFF})
-        if all(problem.kind != CUT_OFF for problem in first.problems):
+        first = await self._send(group, request, acceptable={CUT_OFF})
+        if CUT_OFF not in _kinds(first):
             return first
         roomier = replace(request, max_tokens=request.max_tokens * _MORE_ROOM)
         try:
-            second = await self._send(question, roomier, acceptable=set())
+            second = await self._send(group, roomier, acceptable=set())
         except RequestError:
             return first
-        best = first if second.problems and len(first.spans) > len(second.spans) else second
-        return replace(best, requests=first.requests + second.requests)
+        best = first if _kinds(second) and _yield(first) > _yield(second) else second
+        return [replace(x, requests=first[0].requests + second[0].requests) for x in best]
 
-    async def _send(self, question: Question, request: Request, acceptable: set[str]) -> Answer:
+    async def _send(self, group: Group, request: Request, acceptable: set[str]) -> list[Answer]:
         """A stored reply is asked for again unless its only problems are acceptable."""
 
         def usable(reply: Reply) -> bool:
-            problems = read_answer(question, reply, self._style).problems
-            return {problem.kind for problem in problems} <= acceptable
+            return _kinds(read_reply(group, reply, self._manner)) <= acceptable
 
         reply = await self._model.complete(replace(request, usable=usable))
-        answer = read_answer(question, reply, self._style)
-        return replace(answer, requests=(request.key(self._model.profile.identity),))
+        keys = (request.key(self._model.profile.identity),)
+        return [replace(x, requests=keys) for x in read_reply(group, reply, self._manner)]
+
+
+def _kinds(answers: list[Answer]) -> set[str]:
+    return {problem.kind for answer in answers for problem in answer.problems}
+
+
+def _yield(answers: list[Answer]) -> int:
+    return sum(len(answer.spans) + bool(answer.chosen) for answer in answers)
+
+
+def _too_long(answer: Answer) -> bool:
+    return "too_long" in _kinds([answer]) and not answer.spans

@@ -1,77 +1,36 @@
-"""Turn a reply into an answer. What cannot be read is a problem, never an empty answer."""
+"""Rules for reading that all forms share. What cannot be read is a problem, never "none"."""
 
 import math
-from dataclasses import replace
+import re
+from collections.abc import Collection
+from typing import NamedTuple
 
-from annotary.grounding.placement import ground
-from annotary.models.protocol import Reply
-from annotary.prompting.style import Style, after_reasoning, match_label
-from annotary.questions import Answer, Choose, Chosen, Mark, Mention, Problem, Question
+from annotary.models.protocol import Quoting, Reply
+from annotary.questions import Answer, Problem, Question
 
 CUT_OFF = "cut_off"
-_SET_ASIDE = ""
+STOPPED = "The reply stopped at the token limit."
 
 
-def read_answer(question: Question, reply: Reply, style: Style) -> Answer:
-    if reply.finish == "refused":
-        return failure(question, "refused", f"The model refused: {_excerpt(reply.text)}")
-    start = after_reasoning(reply.text, question.passage.text)
-    if start is None:
-        return failure(question, CUT_OFF, "The reply ended while the model was still reasoning.")
-    if isinstance(question, Choose):
-        return _read_choice(question, reply, start)
-    return _read_marks(question, reply, start, style)
+class Manner(NamedTuple):
+    json: bool
+    forced: bool = False
+    """Whether the model is held to a constraint. Then a reply's fixed text is nearly free."""
+
+    @property
+    def quoting(self) -> Quoting:
+        return "json" if self.json else "line"
 
 
 def failure(question: Question, kind: str, message: str) -> Answer:
-    return Answer(status="failed", problems=(_problem(question, kind, message),))
+    return Answer(status="failed", problems=(problem(question, kind, message),))
 
 
-def _read_choice(question: Choose, reply: Reply, start: int) -> Answer:
-    if reply.finish == "length":
-        return failure(question, CUT_OFF, "The reply stopped at the token limit.")
-    label = match_label(reply.text[start:], [label.name for label in question.labels])
-    if label is None:
-        message = f"The reply is none of the options: {_excerpt(reply.text[start:])}"
-        return failure(question, "unknown_label", message)
-    score = _probability(reply, start, len(reply.text))
-    return Answer(chosen=(Chosen(label, score),), basis="probability" if reply.logprobs else None)
+def problem(question: Question, kind: str, message: str) -> Problem:
+    return Problem(kind, message, 0, len(question.passage.text))
 
 
-def _read_marks(question: Mark, reply: Reply, start: int, style: Style) -> Answer:
-    reading = style.read(question, reply.text[start:], cut_off=reply.finish == "length")
-    problems = []
-    if reply.finish == "length":
-        problems.append(_problem(question, CUT_OFF, "The reply stopped at the token limit."))
-    elif not reading.whole:
-        message = f"The reply could not be read: {_excerpt(reply.text[start:])}"
-        problems.append(_problem(question, "unreadable", message))
-
-    names = [label.name for label in question.labels]
-    mentions, unknown = [], []
-    for item in reading.items:
-        label = _SET_ASIDE if item.label is None else match_label(item.label, names)
-        if label is None:
-            unknown.append(f"{item.text} ({item.label})")
-        else:
-            score = _probability(reply, start + item.start, start + item.end)
-            mentions.append(Mention(item.text, label, score))
-    if unknown:
-        message = f"The reply used labels that the task lacks: {_excerpt(', '.join(unknown))}"
-        problems.append(_problem(question, "unknown_label", message))
-
-    marked, ungrounded = ground(question.passage, mentions)
-    answer = Answer(
-        spans=tuple(span for span in marked if span.label != _SET_ASIDE),
-        rejected=tuple(span for span in marked if span.label == _SET_ASIDE),
-        ungrounded=tuple(mention for mention in ungrounded if mention.label != _SET_ASIDE),
-        basis="probability" if reply.logprobs else None,
-        problems=tuple(problems),
-    )
-    return replace(answer, status="partial" if answer.spans else "failed") if problems else answer
-
-
-def _probability(reply: Reply, start: int, end: int) -> float | None:
+def probability(reply: Reply, start: int, end: int) -> float | None:
     """How likely the model found this stretch of its reply."""
     if not reply.logprobs:
         return None
@@ -83,10 +42,35 @@ def _probability(reply: Reply, start: int, end: int) -> float | None:
     return round(math.exp(total), 4)
 
 
-def _problem(question: Question, kind: str, message: str) -> Problem:
-    return Problem(kind, message, 0, len(question.passage.text))
-
-
-def _excerpt(text: str) -> str:
+def quoted(text: str) -> str:
+    """Enough of a reply for a message."""
     text = " ".join(text.split())
     return f'"{text[:200]}…"' if len(text) > 200 else f'"{text}"'
+
+
+def match_label(written: str, labels: Collection[str]) -> str | None:
+    """The one label that this spells, apart from case, spacing and surrounding punctuation."""
+    if written in labels:
+        return written
+    plain = _plain(written)
+    matches = [label for label in labels if plain and _plain(label) == plain]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"(?<=\w)-(?=\w)|[\s_]", "", label.casefold().strip(" \t\r\n\"'`*.,;:!“”‘’"))
+
+
+def after_reasoning(reply: str, passage: str) -> int | None:
+    """Where the answer begins, or None if the model never finished thinking.
+
+    A chat template may have opened the `<think>` tag itself, so a closing tag alone counts,
+    unless it may have been copied from the passage.
+    """
+    opened = reply.lstrip().startswith("<think>")
+    if "</think>" not in reply:
+        return None if opened else 0
+    if "</think>" not in passage:
+        return reply.rindex("</think>") + len("</think>")
+    closing = re.search(r"</think>(?=\s*(?:\n|[{\[`]))", reply)
+    return closing.end() if closing else None if opened else 0

@@ -17,7 +17,7 @@ from annotary.models.pretrained import (
     locate,
     require_local_extra,
 )
-from annotary.questions import Lesson, Question
+from annotary.questions import Example, Question
 
 log = logging.getLogger(__name__)
 
@@ -73,10 +73,22 @@ class Encoder:
 
 
 class EmbeddingRetriever:
-    def __init__(self, lessons: Sequence[Lesson], encoder: Encoder) -> None:
+    def __init__(self, examples: Sequence[Example], encoder: Encoder) -> None:
         self._encoder = encoder
-        self._vectors = encoder.encode([lesson.question.passage.text for lesson in lessons])
+        self._vectors = encoder.encode([_key(example[0].question) for example in examples])
+        self._kin = np.array([_kin(example[0].question, len(example)) for example in examples])
 
-    def rank(self, question: Question) -> Iterator[int]:
-        nearness = self._vectors @ self._encoder.encode([question.passage.text])[0]
+    def rank(self, group: Sequence[Question]) -> Iterator[int]:
+        """Those with the question's most particular trait come first."""
+        nearness = self._vectors @ self._encoder.encode([_key(group[0])])[0]
+        if kin := _kin(group[0], len(group)):
+            nearness += 2 * (self._kin == kin)
         return map(int, np.argsort(-nearness, kind="stable"))
+
+
+def _key(question: Question) -> str:
+    return "\n".join(filter(None, [question.query, question.passage.text]))
+
+
+def _kin(question: Question, items: int) -> str:
+    return question.kin[-1] if question.kin and items == 1 else ""

@@ -15,6 +15,7 @@ def resampled_totals(counts: NDArray[np.float64], seed: int) -> NDArray[np.float
     return draws @ kinds
 
 
-def interval(scores: NDArray[np.float64]) -> list[float]:
-    """The middle 95%."""
-    return [float(bound) for bound in np.percentile(scores, [2.5, 97.5])]
+def interval(above: NDArray[np.float64], below: NDArray[np.float64]) -> list[float]:
+    """The middle 95% of a ratio, over the draws in which it is defined."""
+    ratios = above[below > 0] / below[below > 0]
+    return [float(bound) for bound in np.percentile(ratios if len(ratios) else [0], [2.5, 97.5])]

@@ -1,16 +1,11 @@
 """Precision, recall and F1 of spans: strict and relaxed, each with and without types."""
 
-from collections import Counter
-from collections.abc import Iterable
-from itertools import accumulate
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from annotary.document import Document
-from annotary.scoring.bootstrap import interval, resampled_totals
 from annotary.scoring.report import Report
+from annotary.scoring.ruler import rulers
+from annotary.scoring.tally import Pairs, Tally
 
 MATCHES = ("strict", "relaxed", "strict_untyped", "relaxed_untyped")
 
@@ -21,48 +16,34 @@ class _Span(NamedTuple):
     label: str
 
 
-def score_spans(pairs: Iterable[tuple[Document, Document]], layer: str, seed: int) -> Report:
-    tallies, failed = [], 0
-    for gold, predicted in pairs:
-        squeeze = gold.text != predicted.text
-        tallies.append(_tally(_spans(gold, layer, squeeze), _spans(predicted, layer, squeeze)))
-        failed += layer not in predicted.annotated or bool(predicted.errors_in(layer))
-
-    def measure(match: str, label: str | None = None) -> dict[str, Any]:
-        keys = (match, label), ("gold", label), ("predicted", label)
-        return _measure(np.array([[t[key] for key in keys] for t in tallies], float), seed)
-
-    scores: dict[str, Any] = {match: measure(match) for match in MATCHES}
-    labels = sorted({label for tally in tallies for _, label in tally if label is not None})
-    scores["labels"] = {x: {match: measure(match, x) for match in MATCHES[:2]} for x in labels}
-    return Report("strict F1", scores["strict"]["f1"], len(tallies), failed, scores)
-
-
-def _spans(document: Document, layer: str, squeeze: bool) -> list[_Span]:
-    """With `squeeze`, offsets skip white space, so two tokenisations of a text can be compared."""
-    spans = [_Span(span.start, span.end, span.label) for span in document.spans_in(layer)]
-    if squeeze:
-        at = [0, *accumulate(not character.isspace() for character in document.text)]
-        spans = [_Span(at[start], at[end], label) for start, end, label in spans]
-    return sorted(spans)
-
-
-def _tally(gold: list[_Span], predicted: list[_Span]) -> Counter[tuple[str, str | None]]:
-    """Counts for one document, for each label and, under None, for all."""
-    overlapping = _pair_overlapping(gold, predicted)
-    groups = {
-        "gold": gold,
-        "predicted": predicted,
-        "strict": list((Counter(gold) & Counter(predicted)).elements()),
-        "relaxed": [a for a, b in overlapping if a.label == b.label],
+def score_spans(pairs: Pairs, layer: str, seed: int = 0) -> Report:
+    """Where gold has attributes, one is right if its value is, and its span by strict match."""
+    tally = Tally(layer, seed)
+    for pair in tally.each(pairs):
+        sides = [
+            [(_Span(*ruler(x.start, x.end), x.label), x.attributes) for x in side.spans_in(layer)]
+            for side, ruler in zip(pair, rulers(*pair), strict=True)
+        ]
+        gold, predicted = (sorted(span for span, _ in side) for side in sides)
+        tally.match("strict", gold, predicted, label=attrgetter("label"))
+        tally.match("strict_untyped", *([span[:2] for span in side] for side in (gold, predicted)))
+        overlapping = _pair_overlapping(gold, predicted)
+        tally.count("relaxed_untyped", len(overlapping), len(gold), len(predicted))
+        agreeing = [a for a, b in overlapping if a.label == b.label]
+        for spans, counts in (agreeing, (1, 0, 0)), (gold, (0, 1, 0)), (predicted, (0, 0, 1)):
+            for span in spans:
+                tally.count("relaxed", *counts)
+                tally.count(("relaxed", span.label), *counts)
+        values = ([(s, k, str(v)) for s, x in side for k, v in x.items()] for side in sides)
+        tally.match("attributes", *values)
+    scores: dict[str, Any] = {match: tally.f1(match) for match in MATCHES}
+    if tally.has_gold("attributes"):
+        scores["attributes"] = tally.f1("attributes")
+    scores["labels"] = {
+        label: {match: tally.f1((match, label)) for match in MATCHES[:2]}
+        for label in sorted(tally.labels)
     }
-    tally: Counter[tuple[str, str | None]] = Counter(
-        (name, label) for name, spans in groups.items() for s in spans for label in (s.label, None)
-    )
-    same_edges = Counter(span[:2] for span in gold) & Counter(span[:2] for span in predicted)
-    tally["strict_untyped", None] = same_edges.total()
-    tally["relaxed_untyped", None] = len(overlapping)
-    return tally
+    return tally.report("strict F1", "strict", scores)
 
 
 def _pair_overlapping(gold: list[_Span], predicted: list[_Span]) -> list[tuple[_Span, _Span]]:
@@ -79,21 +60,3 @@ def _pair_overlapping(gold: list[_Span], predicted: list[_Span]) -> list[tuple[_
             pairs.append((span, predicted[at]))
             at += 1
     return pairs
-
-
-def _measure(counts: NDArray[np.float64], seed: int) -> dict[str, Any]:
-    """From each document's correct, gold and predicted counts."""
-    correct, gold, predicted = (int(total) for total in counts.sum(0))
-    again = resampled_totals(counts, seed)
-    again = again[again[:, 1] + again[:, 2] > 0]
-    return {
-        "precision": 100 * correct / max(predicted, 1),
-        "recall": 100 * correct / max(gold, 1),
-        "f1": 200 * correct / max(gold + predicted, 1),
-        "interval": interval(200 * again[:, 0] / (again[:, 1] + again[:, 2]))
-        if len(again)
-        else [0.0, 0.0],
-        "correct": correct,
-        "gold": gold,
-        "predicted": predicted,
-    }

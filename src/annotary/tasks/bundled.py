@@ -1,24 +1,31 @@
 """Lessons for a user who has no examples: shown none, a small model answers "none" to all.
 
-They are model-labelled sentences in `lessons/entities.toml`.
+They are model-labelled sentences in `lessons/`.
 """
 
 import re
 import tomllib
 from dataclasses import replace
-from importlib.resources import files
+from pathlib import Path
 
 from annotary.document import Document
+from annotary.formats.reader import read
 from annotary.questions import Answer, Label, Lesson, Mark, Marked
-from annotary.text.passages import Passage
+from annotary.text.passages import Passage, Windows
 
+WINDOWS = Windows(1000)
+
+_FOLDER = Path(__file__).with_name("lessons")
 _MARKUP = re.compile(r"\[([^|\]]+)\|([^\]]+)\]")
+
+
+def documents(name: str, task: str | None = None) -> list[Document]:
+    return list(read(_FOLDER / name, task=task))
 
 
 def entity_lessons(question: Mark) -> list[Lesson]:
     """Lessons in the question's own labels if they are everyday types, else in labels of theirs."""
-
-    bank = tomllib.loads((files(__package__) / "lessons/entities.toml").read_text("utf-8"))
+    bank = tomllib.loads((_FOLDER / "entities.toml").read_text("utf-8"))
     types = {alias: name for name, aliases in bank["aliases"].items() for alias in aliases}
     own = {types.get(label.name.casefold(), ""): label.name for label in question.labels}
     if "" not in own and len(own) == len(question.labels):

@@ -1,110 +1,77 @@
 """Named entities: mark the types in each window, and take the union."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Mapping
+from typing import Any
 
-from annotary.document import Document, Failure, Provenance, Span, Ungrounded
-from annotary.questions import (
-    Answer,
-    Answerer,
-    Lesson,
-    Mark,
-    Marked,
-    combine,
-    disjoint,
-    enforce,
-)
+from annotary.document import Document, Span
+from annotary.questions import Lesson, Mark
 from annotary.scoring.report import Report
 from annotary.scoring.spans import score_spans
+from annotary.scoring.tally import Pairs
+from annotary.spanset import SpanSet
 from annotary.tasks import bundled
-from annotary.tasks.labels import Labels, check_labels
+from annotary.tasks.attributes import Attributes
+from annotary.tasks.inquiry import Inquiry
+from annotary.tasks.labels import Labels
+from annotary.tasks.task import Task
+from annotary.tasks.teaching import as_marked, marking_lessons, sound
 from annotary.text.passages import Passage, Windows
 
 _ASKS = "Find every mention of an entity in the text, and give its type."
+_NESTED = " Also list a mention that lies inside another."
 
 
-class Entities:
+class Entities(Task):
     """Find and label the mentions of entities.
 
-    `labels` is a list of names, or a mapping from name to description. Left out, the labels are
-    those of the examples or the gold file. `instructions` are guidelines for the model.
+    Args:
+        labels: Names, or a mapping from name to description; by default those of the examples.
+        nested: Whether a mention may lie inside another.
+        attributes: What else to find out about each mention, by name. A list gives the values to
+            choose from; a string describes a value to copy from the text; a mapping may have
+            `values`, a `description`, and the labels that it is asked `of`.
+        instructions: Guidelines for the model.
     """
 
     name = "entities"
 
-    def __init__(self, labels: Labels = (), *, instructions: str = "") -> None:
-        self.labels = check_labels(labels)
-        self.instructions = instructions
+    def __init__(
+        self,
+        labels: Labels = (),
+        *,
+        nested: bool = False,
+        attributes: Mapping[str, Any] | None = None,
+        instructions: str = "",
+    ) -> None:
+        super().__init__(labels, instructions=instructions)
+        self.nested = nested
+        self._attributes = Attributes(attributes or {}, self.names, self.asking)
 
-    def __repr__(self) -> str:
-        return f"Entities({[label.name for label in self.labels]})"
+    async def annotate(self, document: Document, inquiry: Inquiry) -> Document:
+        return document.adding(spans=await self.find(document, inquiry, self.name))
 
-    def labels_in(self, documents: Iterable[Document]) -> list[str]:
-        return sorted({span.label for d in documents for span in d.spans_in(self.name)})
-
-    def with_labels(self, labels: Labels) -> "Entities":
-        known = {label.name: label for label in self.labels}
-        chosen = [x if x.description else known.get(x.name, x) for x in check_labels(labels)]
-        return Entities(chosen, instructions=self.instructions)
-
-    async def annotate(
-        self, document: Document, answerer: Answerer, windows: Windows, by: Provenance
-    ) -> Document:
-        document = document.without(self.name)
-        passages = windows.cut(document)
-        answers = await answerer.answer([self._ask(passage) for passage in passages])
-        answer = combine(list(zip(passages, answers, strict=True)))
-        answer = enforce(self._ask(Passage(document.text, ())), answer)
-        layer, text = self.name, document.text
-        spans = [
-            Span(id, layer, s.start, s.end, s.label, text[s.start : s.end], s.score, s.inexact)
-            for s, id in zip(answer.spans, document.span_ids(), strict=False)
-        ]
-        ungrounded = [Ungrounded(layer, m.text, m.label) for m in answer.ungrounded]
-        errors = [Failure(layer, p.kind, p.message, p.start, p.end) for p in answer.problems]
-        return replace(
-            document,
-            annotated=(*document.annotated, layer),
-            spans=(*document.spans, *spans),
-            ungrounded=(*document.ungrounded, *ungrounded),
-            errors=(*document.errors, *errors),
-            provenance=(*document.provenance, replace(by, basis=answer.basis, notes=answer.notes)),
-        )
+    async def find(self, document: Document, inquiry: Inquiry, layer: str) -> list[Span]:
+        spans = SpanSet(document, layer)
+        found = [spans.add(marked) for marked in await inquiry.mark(document, self._ask)]
+        return await self._attributes.fill(document, found, inquiry)
 
     def lessons(self, gold: Document, windows: Windows) -> list[Lesson]:
-        """A passage that failed, or that cuts through a mention, teaches nothing."""
-        if self.name not in gold.annotated:
-            return []
-        names = {label.name for label in self.labels}
-        marked = [Marked(s.start, s.end, s.label) for s in gold.spans_in(self.name)]
-        wanted = disjoint(span for span in marked if span.label in names)
-        taken = {at for span in wanted for at in range(span.start, span.end)}
-        others = (s for s in marked if taken.isdisjoint(range(s.start, s.end)))
-        spans = disjoint([*wanted, *others])
-        starts, ends = [span.start for span in spans], [span.end - 1 for span in spans]
-        lessons = []
-        for passage in windows.cut(gold):
-            start, end = passage.offset, passage.offset + len(passage.text)
-            here = [
-                replace(span, start=span.start - start, end=span.end - start)
-                for span in spans[bisect_left(ends, start) : bisect_left(starts, end)]
-            ]
-            failed = any(e.start < end and start < e.end for e in gold.errors_in(self.name))
-            if not failed and all(s.start >= 0 and s.end <= len(passage.text) for s in here):
-                answer = Answer(
-                    spans=tuple(span for span in here if span.label in names),
-                    rejected=tuple(span for span in here if span.label not in names),
-                )
-                lessons.append(Lesson(self._ask(passage), answer))
-        return lessons
+        passages, spans = sound(gold, self.name, windows.cut(gold)), gold.spans_in(self.name)
+        lessons = marking_lessons(passages, self._ask, as_marked(spans))
+        return lessons + self._attributes.lessons(passages, spans)
 
     def bundled_lessons(self) -> list[Lesson]:
         return bundled.entity_lessons(self._ask(Passage("", ())))
 
-    def score(self, pairs: Iterable[tuple[Document, Document]], seed: int = 0) -> Report:
+    def score(self, pairs: Pairs, seed: int = 0) -> Report:
         return score_spans(pairs, self.name, seed)
 
     def _ask(self, passage: Passage) -> Mark:
-        asks = f"{_ASKS}\n\n{self.instructions.strip()}".rstrip()
-        return Mark(passage=passage, topic=self.name, asks=asks, labels=self.labels)
+        return Mark(
+            passage=passage,
+            topic=self.name,
+            asks=self.asking(_ASKS + _NESTED * self.nested),
+            labels=self.labels,
+            nested=self.nested,
+            numbered=self.nested,
+        )

@@ -1,7 +1,7 @@
 """Check the labels that a user gives, before any request is paid for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from annotary.errors import InputError
 from annotary.questions import Label
@@ -30,3 +30,18 @@ def check_labels(given: Labels) -> tuple[Label, ...]:
     if twice := [name for name, count in Counter(x.name for x in labels).items() if count > 1]:
         raise InputError(f'The label "{twice[0]}" is given twice. Remove one.')
     return labels
+
+
+def check_known(setting: str, names: Iterable[str], known: Collection[str]) -> None:
+    """A setting may name only what is known, unless nothing is yet."""
+    if known and (unknown := sorted(set(names) - set(known))):
+        raise InputError(f'{setting} names "{unknown[0]}". Choose from: {", ".join(known)}.')
+
+
+def described(names: Iterable[str], meanings: Mapping[str, str]) -> tuple[Label, ...]:
+    return tuple(Label(name, meanings.get(name, "")) for name in names)
+
+
+def with_meanings(labels: Iterable[Label], meanings: Mapping[str, str]) -> tuple[Label, ...]:
+    """The labels, with a built-in description for each that has none."""
+    return tuple(Label(x.name, x.description or meanings.get(x.name, "")) for x in labels)

@@ -1,7 +1,7 @@
 """Cut a document into passages that fit a prompt. Every word is in at least one."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import pairwise
@@ -9,6 +9,8 @@ from typing import Self
 
 from annotary.document import Document, Range
 from annotary.text.segments import sentences_of, words_of
+
+MAX_SENTENCE_WORDS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +25,24 @@ class Passage:
     shared_before: int = 0
     shared_after: int = 0
     """How many characters at each end a neighbour holds too, where a sentence had to be cut."""
+    first: int = 0
+    """The document's index of the first word."""
+    forms: tuple[str | None, ...] = ()
+    """How each word is spelled, where that differs from the text."""
 
     @classmethod
     def whole(cls, document: Document) -> Self:
         digest = sha256(document.text.encode()).hexdigest()
-        return cls(document.text, tuple(words_of(document)), source=digest)
+        forms = tuple(word.form for word in document.words)
+        return cls(document.text, tuple(words_of(document)), source=digest, forms=forms)
+
+    @property
+    def end(self) -> int:
+        """Where it ends in the document."""
+        return self.offset + len(self.text)
+
+    def form(self, index: int) -> str:
+        return (self.forms and self.forms[index]) or self.text[slice(*self.words[index])]
 
     def is_fragment(self, start: int, end: int) -> bool:
         """Whether a stretch touches a cut, and a neighbour sees both it and what lies beyond."""
@@ -47,6 +62,8 @@ class Passage:
             offset=self.offset + start,
             shared_before=words[before - 1][1] - start if before else 0,
             shared_after=end - words[-after][0] if after else 0,
+            first=self.first + first,
+            forms=self.forms[first:last],
         )
 
     def halves(self) -> tuple[Self, Self]:
@@ -99,6 +116,28 @@ class Windows:
             following = (stop - first) // 2
             yield whole.part(first, stop, before=shared, after=following)
             first, shared = stop - following, following
+
+
+def sentence_parts(document: Document) -> list[list[Passage]]:
+    """Each sentence as one passage or, if it is very long, as several that do not overlap."""
+    whole = Passage.whole(document)
+    return [
+        [
+            whole.part(at, min(at + MAX_SENTENCE_WORDS, last))
+            for at in range(first, last, MAX_SENTENCE_WORDS)
+        ]
+        for first, last in pairwise(_sentence_breaks(document, whole))
+    ]
+
+
+def sentences(document: Document) -> list[Passage]:
+    return [part for parts in sentence_parts(document) for part in parts]
+
+
+def home(passages: Sequence[Passage], start: int, end: int) -> Passage | None:
+    """The first of a document's passages that holds all of this stretch."""
+    at = bisect_left(passages, end, key=lambda passage: passage.end)
+    return passages[at] if at < len(passages) and passages[at].offset <= start else None
 
 
 def _byte_offsets(passage: Passage) -> tuple[list[int], list[int]]:

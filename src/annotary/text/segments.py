@@ -1,17 +1,20 @@
 """Where words and sentences begin and end. Those that the user supplied always win."""
 
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+
 import regex
 import sentencex
 
 from annotary.document import Document, Range
 
 # Scripts that put no spaces between words. Each character counts as a word.
-_UNSPACED = r"\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED = r"\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # Korean has spaces, but attaches its particles to names.
 _WORD = regex.compile(
-    rf"(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}\p{{Hangul}}]]\p{{M}}*)+|(?=\S)\X", regex.V1
+    rf"(?:[[\p{{L}}\p{{N}}]--[{UNSPACED}\p{{Hangul}}]]\p{{M}}*)+|(?=\S)\X", regex.V1
 )
-_TIGHT = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]")
+_TIGHT = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 
 def split_words(text: str) -> list[Range]:
@@ -40,6 +43,30 @@ def join_words(words: list[str]) -> tuple[str, list[Range]]:
 
 def words_of(document: Document) -> list[Range]:
     return [(word.start, word.end) for word in document.words] or split_words(document.text)
+
+
+def word_range(document: Document, start: int, end: int) -> Range:
+    """The first of the document's words that this stretch touches, and the one after the last."""
+    return (
+        bisect_right(document.words, start, key=lambda word: word.end),
+        bisect_left(document.words, end, key=lambda word: word.start),
+    )
+
+
+def tokens_of(document: Document) -> list[Range]:
+    """The words of each written token: more than one in `du` or `don't`."""
+    words = document.words
+    firsts = [
+        at
+        for at, word in enumerate(words)
+        if not (at and (word.joined or word.start < words[at - 1].end))
+    ]
+    return list(pairwise([*firsts, len(words)]))
+
+
+def is_wordless(document: Document) -> bool:
+    """Whether a placeholder stands for every word, as in a `.props` file."""
+    return bool(document.words) and not document.text.strip("_ ")
 
 
 def sentences_of(document: Document) -> list[Range]:

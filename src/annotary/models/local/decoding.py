@@ -1,9 +1,11 @@
-"""Write one reply: freely, as one of some options, or as a list of pieces of the passage."""
+"""Write one reply: freely, or held to its constraint."""
 
+from annotary.models.local.blanks import fill_blanks
 from annotary.models.local.chat import Chat
 from annotary.models.local.draft import Draft, OutOfRoomError, Steps
+from annotary.models.local.excerpt import write_excerpt
 from annotary.models.local.listing import Lister
-from annotary.models.protocol import Listing, OneOf, Reply, Request, TooLongError
+from annotary.models.protocol import Blanks, Excerpt, Listing, Reply, Request, TooLongError
 
 _LEAST_ROOM = 256
 
@@ -20,14 +22,16 @@ def write_reply(chat: Chat, request: Request, context: int) -> Steps[Reply]:
     try:
         if isinstance(constraint, Listing):
             yield from Lister(chat, draft, constraint).write()
-        elif isinstance(constraint, OneOf):
-            options = chat.encode(constraint.options)
-            index, logprob = yield from draft.pick(options, chat.end_tokens, [0.0] * len(options))
-            draft.pieces.append((constraint.options[index], logprob))
+        elif isinstance(constraint, Blanks):
+            yield from fill_blanks(chat, draft, constraint)
+        elif isinstance(constraint, Excerpt):
+            yield from write_excerpt(chat, draft, constraint)
         else:
             while (token := int((yield from draft.look()).argmax())) not in chat.end_tokens:
                 draft.append(token)
     except OutOfRoomError:
+        if room < request.max_tokens and isinstance(constraint, Blanks):
+            raise TooLongError(f"The reply does not fit the context of {context:,}.") from None
         cut_off = True
     return Reply(
         "".join(text for text, _ in draft.pieces) if constraint else chat.decode(draft.written),
@@ -35,4 +39,6 @@ def write_reply(chat: Chat, request: Request, context: int) -> Steps[Reply]:
         tuple(draft.pieces),
         len(prompt),
         len(draft.written),
+        tuple(draft.places),
+        tuple(draft.odds),
     )

@@ -12,9 +12,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from annotary.document import Range
+
 T = TypeVar("T")
 Probabilities = NDArray[np.float32]
-Steps = Generator[list[int], Probabilities, T]
+Steps = Generator[tuple[int, list[int]], Probabilities, T]
+"""Yields how many of its tokens to keep and those to add; receives the next one's probabilities."""
 Tokens = tuple[int, ...]
 
 _TINY = 1e-30
@@ -29,21 +32,26 @@ class Draft:
         self.written: list[int] = []
         self.pieces: list[tuple[str, float]] = []
         """A constrained reply's text so far, with log-probabilities."""
-        self._pending = list(prompt)
+        self.places: list[Range] = []
+        self.odds: list[tuple[tuple[int, float], ...]] = []
+        self._prompt = prompt
         self._room = room
+        self._seen: list[int] | None = None
         self._next: Probabilities
 
     def append(self, *tokens: int) -> None:
-        self._pending += tokens
         self.written += tokens
 
     def look(self) -> Steps[Probabilities]:
-        """The probability of each token after all that is written."""
+        """The probability of each token after all that is written, which may have been revised."""
         if len(self.written) >= self._room:
             raise OutOfRoomError
-        if self._pending:
-            tokens, self._pending = self._pending, []
-            self._next = yield tokens
+        if self._seen is None:
+            self._next = yield 0, self._prompt + self.written
+        elif self._seen != self.written:
+            kept = shared_length(self._seen, self.written[:-1])
+            self._next = yield len(self._prompt) + kept, self.written[kept:]
+        self._seen = list(self.written)
         return self._next
 
     def pick(
@@ -56,9 +64,7 @@ class Draft:
         """
         alive, depth, logprob = list(range(len(options))), 0, 0.0
         while len({options[index] for index in alive}) > 1:
-            branches: dict[int | None, list[int]] = defaultdict(list)
-            for index in alive:
-                branches[options[index][depth] if depth < len(options[index]) else None] += [index]
+            branches = branch_out(options, alive, depth)
             best = next(iter(branches))
             if len(branches) > 1:
                 row = yield from self.look()
@@ -75,6 +81,22 @@ class Draft:
                 depth += 1
         self.append(*options[alive[0]][depth:])
         return alive[0], logprob
+
+
+def branch_out(
+    options: Sequence[Tokens], alive: Sequence[int], depth: int
+) -> dict[int | None, list[int]]:
+    """The options by their token at this depth; under None those that have ended."""
+    branches: dict[int | None, list[int]] = defaultdict(list)
+    for index in alive:
+        branches[options[index][depth] if depth < len(options[index]) else None].append(index)
+    return branches
+
+
+def part_space(literal: str) -> tuple[str, str]:
+    """A space belongs to the token after it, so it moves from a literal to what follows."""
+    kept = literal.rstrip(" ")
+    return kept, literal[len(kept) :]
 
 
 def shared_length(a: Sequence[int], b: Sequence[int]) -> int:

@@ -6,19 +6,19 @@ start here? The model's odds are weighed with the word's cue.
 """
 
 import math
+from collections import Counter
 from itertools import accumulate
 
 from annotary.models.local.chat import Chat
-from annotary.models.local.draft import Draft, Steps, Tokens, mass, shared_length
-from annotary.models.protocol import Cue, Listing
-
-MAX_PIECE_WORDS = 40
+from annotary.models.local.draft import Draft, Steps, Tokens, mass, part_space, shared_length
+from annotary.models.local.pieces import MAX_PIECE_WORDS, Piece, Pieces
+from annotary.models.protocol import Cue, Listing, quote
 
 # A model is far too sure of where the next piece starts. The weight is from logistic regression
 # on development sentences other than those that the benchmarks report.
 _MODEL_WEIGHT = 0.33
 _UNSEEN_LABEL = 0.25
-_WORDS_A_TOKEN = 4  # A piece's first token may reach into its next words, as in "U.S." or Chinese.
+_MAX_PIECES_A_WORD = 3
 
 
 class Lister:
@@ -27,15 +27,13 @@ class Lister:
         self._draft = draft
         self._listing = listing
         self._cues = listing.cues or (Cue(),) * len(listing.words)
-        # A space belongs to the token after it, so it moves from each literal to what follows.
-        self._opening, self._gap = _part_space(listing.first)
-        self._middle, gap = _part_space(listing.middle)
-        self._names = list(map(listing.quote, listing.labels))
-        self._labels = chat.encode([gap + name for name in self._names], self._middle[-1])
-        self._heads = [
-            {tokens[0] for tokens in self._pieces(start, _WORDS_A_TOKEN)[1]}
-            for start in range(len(listing.words))
-        ]
+        self._opening, _ = part_space(listing.first)
+        middle, gap = part_space(listing.middle)
+        self._names = [quote(label, listing.quoting) for label in listing.labels]
+        self._labels = chat.encode([gap + name for name in self._names], middle[-1])
+        longest = 1 if listing.single_words else MAX_PIECE_WORDS
+        self._pieces = Pieces(chat, listing, listing.first, middle, longest, listing.barred)
+        self._opened: Counter[int] = Counter()
 
     def write(self) -> Steps[None]:
         listing, draft = self._listing, self._draft
@@ -44,26 +42,39 @@ class Lister:
         label_starts = {tokens[0] for tokens in self._labels}
         label_ends = {between[0], *(close[:1] or self._chat.end_tokens)}
         cursor = 0
+        said: set[tuple[Piece, int]] = set()
         while found := (yield from self._open(lead, stop, cursor)):
-            start, opened = found
-            texts, pieces = self._pieces(start, MAX_PIECE_WORDS)
-            bias = self._length_bias(start, len(pieces))
-            piece, ended = yield from draft.pick(pieces, label_starts, bias)
-            bias = self._label_bias(start, start + piece + 1)
+            starts, opened = found
+            pieces = [piece for start in starts for piece in self._pieces.starting(start)]
+            bias = self._length_bias(starts[0], len(pieces))
+            at, ended = yield from draft.pick([x.tokens for x in pieces], label_starts, bias)
+            piece = pieces[at]
+            bias = self._label_bias(piece.first, piece.last)
             label, labelled = yield from draft.pick(self._labels, label_ends, bias)
-            draft.pieces += [
-                (listing.between if cursor else listing.first, 0.0),
-                (texts[piece], opened + ended),
-                (listing.middle, 0.0),
-                (self._names[label], labelled),
-            ]
-            lead, stop, cursor = between, close, start + piece + 1
-        draft.pieces.append((listing.close if cursor else listing.empty, 0.0))
+            repeated = (piece, label) in said
+            if not repeated:
+                draft.places.append(piece.place)
+                draft.pieces += [
+                    (listing.between if said else listing.first, 0.0),
+                    (piece.text, opened + ended),
+                    (listing.middle, 0.0),
+                    (self._names[label], labelled),
+                ]
+            said.add((piece, label))
+            self._opened[piece.first] += 1
+            cursor = piece.last
+            if listing.nested:
+                spent = repeated or self._opened[piece.first] == _MAX_PIECES_A_WORD
+                cursor = piece.first + spent
+            lead, stop = between, close
+        draft.pieces.append((listing.close if said else listing.empty, 0.0))
 
-    def _open(self, lead: Tokens, stop: Tokens, cursor: int) -> Steps[tuple[int, float] | None]:
-        """The word at which another piece starts, if any does, and its log-probability."""
-        heads = self._heads[cursor:]
-        if not heads:
+    def _open(
+        self, lead: Tokens, stop: Tokens, cursor: int
+    ) -> Steps[tuple[list[int], float] | None]:
+        """The words at one of which another piece starts, if any does, and its log-probability."""
+        heads = self._pieces.heads[cursor:]
+        if not any(heads):
             return None
         fork = shared_length(lead, stop)
         self._draft.append(*lead[:fork])
@@ -73,20 +84,23 @@ class Lister:
         self._draft.append(*lead[fork:])
         row = yield from self._draft.look()
         onward = list(accumulate(reversed(heads), set.union, initial=set[int]()))[::-1]
+        if (near := self._listing.near) is not None:
+            # No cues say where the arguments of a focus begin, so the likeliest token decides.
+            if going * mass(row, onward[0]) < stopping:
+                return None
+            best = max(sorted(onward[0]), key=row.__getitem__)
+            starts = [at for at, tokens in enumerate(heads, cursor) if best in tokens]
+            likelihood = going / (going + stopping) * mass(row, [best]) / mass(row, onward[0])
+            return sorted(starts, key=lambda at: abs(at - near)), math.log(likelihood)
         astray = max(1 - mass(row, onward[0]), 0)
         for at, tokens in enumerate(heads):
             elsewhere = stopping + going * (astray + mass(row, onward[at + 1] - tokens))
             log_odds = _MODEL_WEIGHT * math.log(going * mass(row, tokens) / elsewhere)
-            if (log_odds := log_odds + self._cues[cursor + at].opens) > 0:
-                return cursor + at, _log_probability(log_odds)
+            if not self._opened[cursor + at]:
+                log_odds += self._cues[cursor + at].opens
+            if tokens and log_odds > 0:
+                return [cursor + at], _log_probability(log_odds)
         return None
-
-    def _pieces(self, start: int, most: int) -> tuple[list[str], list[Tokens]]:
-        """The pieces that start at this word, shortest first."""
-        text, words = self._listing.text, self._listing.words[start : start + most]
-        texts = [self._listing.quote(text[words[0][0] : end]) for _, end in words]
-        spelled = [self._gap + piece + self._middle for piece in texts]
-        return texts, self._chat.encode(spelled, self._opening[-1])
 
     def _length_bias(self, start: int, count: int) -> list[float]:
         """For each length: that all its words join the piece, and that the next does not."""
@@ -111,8 +125,3 @@ class Lister:
 
 def _log_probability(log_odds: float) -> float:
     return -math.log1p(math.exp(-log_odds))
-
-
-def _part_space(literal: str) -> tuple[str, str]:
-    kept = literal.rstrip(" ")
-    return kept, literal[len(kept) :]

@@ -1,18 +1,16 @@
 """Run many replies through the network together, starting new ones as others finish."""
 
 from collections import deque
-from collections.abc import Generator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count, islice
 
 from annotary.models.local.attention import Chunk
-from annotary.models.local.draft import Probabilities, shared_length
+from annotary.models.local.draft import Steps, shared_length
 from annotary.models.local.network import Network
-from annotary.models.protocol import Reply
+from annotary.models.protocol import Reply, TooLongError
 
-Program = Generator[list[int], Probabilities, Reply]
-"""Yields the tokens to append, the prompt first, and receives the next token's probabilities."""
+Program = Steps[Reply]
 
 # More sequences share the cost of reading the weights, but every token attends across all their
 # slots. These limits are where the two balance on a CPU.
@@ -53,7 +51,7 @@ class Scheduler:
     def start(self, program: Program, result: Future[Reply]) -> None:
         """Begin a reply, borrowing the slots of the longest prefix that is already computed."""
         try:
-            sequence = _Sequence(program, result, next(program))
+            sequence = _Sequence(program, result, next(program)[1])
         except StopIteration as stop:  # The constraint left nothing to decide.
             result.set_result(stop.value)
             return
@@ -77,11 +75,15 @@ class Scheduler:
         rows = self._network.advance(tokens, chunks).numpy()
         for sequence, row in zip(list(self._running), rows, strict=True):
             try:
-                sequence.tokens += sequence.program.send(row)
+                kept, added = sequence.program.send(row)
+                sequence.tokens[kept:], sequence.slots[kept:] = added, []
             except StopIteration as stop:
                 self._running.remove(sequence)
                 self._finished.append(sequence)
                 sequence.result.set_result(stop.value)
+            except TooLongError as error:
+                self._running.remove(sequence)
+                sequence.result.set_exception(error)
 
     def abort(self, error: BaseException) -> None:
         for sequence in self._running:

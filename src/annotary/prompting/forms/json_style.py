@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Any
 
 from annotary.models.protocol import Listing
-from annotary.prompting.style import Item, Reading
+from annotary.prompting.forms.jsonish import closed, decode, one_of, text_of
+from annotary.prompting.forms.style import Item, Reading, numbers
 from annotary.questions import Answer, Mark
 
-_DECODER = json.JSONDecoder(strict=False)
 _OPENING = re.compile(r'"(?P<key>[^"\n]{1,80})"\s*:\s*\[|\[(?=\s*[{\]])|\{(?=\s*")')
 _NEXT = re.compile(r"[^\s,]")
 _MAX_PARTS = 2000
@@ -18,15 +18,20 @@ _MAX_PARTS = 2000
 
 class JsonStyle:
     def describe(self, question: Mark) -> str:
+        entry = '"text": ..., "label": ...' + ', "occurrence": 1' * question.numbered
+        which = ' "occurrence" says which time that string occurs in the text, from 1.'
         return (
-            f'Reply with JSON alone: {{"{question.topic}": [{{"text": ..., "label": ...}}]}}. '
+            f'Reply with JSON alone: {{"{question.topic}": [{{{entry}}}]}}. '
             "Copy each text exactly as it is written. Keep the order of the text, and list a "
             "mention again each time that it occurs. If there is none, leave the list empty."
-        )
+        ) + which * question.numbered
 
     def write(self, question: Mark, answer: Answer) -> str:
-        text = question.passage.text
-        items = [{"text": text[s.start : s.end], "label": s.label} for s in answer.spans]
+        items = [
+            {"text": question.passage.text[span.start : span.end], "label": span.label}
+            | ({"occurrence": number or 1} if question.numbered else {})
+            for span, number in zip(answer.spans, numbers(question, answer.spans), strict=True)
+        ]
         return json.dumps({question.topic: items}, ensure_ascii=False)
 
     def read(self, question: Mark, reply: str, cut_off: bool) -> Reading:
@@ -52,9 +57,10 @@ class JsonStyle:
         return Reading(items, bool(items) and all(reading.whole for reading in loose))
 
     def schema(self, question: Mark) -> dict[str, Any]:
-        label = {"type": "string", "enum": [label.name for label in question.labels]}
-        item = _closed({"text": {"type": "string"}, "label": label})
-        return _closed({question.topic: {"type": "array", "items": item}})
+        label = one_of([label.name for label in question.labels])
+        number = {"occurrence": {"type": "integer"}} if question.numbered else {}
+        item = closed({"text": {"type": "string"}, "label": label} | number)
+        return closed({question.topic: {"type": "array", "items": item}})
 
     def constraint(self, question: Mark) -> Listing:
         opening = f'{{"{question.topic}": ['
@@ -71,15 +77,6 @@ class JsonStyle:
         )
 
 
-def _closed(properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
 def _parts(reply: str) -> Iterator[tuple[str | None, Reading]]:
     """Each list with its key ("" if it is bare), and each entry outside a list with None."""
     at = 0
@@ -89,7 +86,7 @@ def _parts(reply: str) -> Iterator[tuple[str | None, Reading]]:
             reading, at = _read_list(reply, at)
             yield opening["key"] or "", reading
             continue
-        value, end = _decode(reply, opening.start())
+        value, end = decode(reply, opening.start())
         if item := _item(value, opening.start(), end):
             yield None, Reading((item,))
             at = end
@@ -104,7 +101,7 @@ def _read_list(reply: str, at: int) -> tuple[Reading, int]:
     while following := _NEXT.search(reply, at):
         if following[0] == "]":
             return Reading(tuple(items), whole), following.end()
-        value, at = _decode(reply, following.start())
+        value, at = decode(reply, following.start())
         if at == following.start():
             break
         if item := _item(value, following.start(), at):
@@ -114,13 +111,6 @@ def _read_list(reply: str, at: int) -> tuple[Reading, int]:
     return Reading(tuple(items), whole=False), at
 
 
-def _decode(reply: str, at: int) -> tuple[Any, int]:
-    try:
-        return _DECODER.raw_decode(reply, at)
-    except (ValueError, RecursionError):
-        return None, at
-
-
 def _item(value: Any, start: int, end: int) -> Item | None:
     if not isinstance(value, dict):
         return None
@@ -128,6 +118,5 @@ def _item(value: Any, start: int, end: int) -> Item | None:
     text, label = fields.get("text"), fields.get("label", fields.get("type"))
     if not (isinstance(text, str) and isinstance(label, str)):
         return None
-    # JSON can spell half a surrogate pair, which no file can hold.
-    text, label = (string.encode(errors="replace").decode() for string in (text, label))
-    return Item(text, label, start, end)
+    number = fields.get("occurrence")
+    return Item(text_of(text), text_of(label), start, end, number if type(number) is int else None)

@@ -1,29 +1,34 @@
 """Replies such as `- Oslo | place`, a line each: a third of the tokens of JSON."""
 
 import re
+from dataclasses import replace
 
-from annotary.models.protocol import Listing
-from annotary.prompting.style import Item, Reading, match_label
+from annotary.models.protocol import Listing, quote
+from annotary.prompting.forms.style import Item, Reading, numbers
+from annotary.prompting.reply import match_label
 from annotary.questions import Answer, Mark
 
 _EMPTY = "none"
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
+_NUMBER = re.compile(r"#(\d{1,6})$")
 
 
 class LineStyle:
     def describe(self, question: Mark) -> str:
+        which = ' If its string occurs more than once, say which you mean: "- mention | type #2".'
         return (
             'Write one line for each mention, in the order of the text: "- mention | type". '
             f'Copy the mention exactly. If there is none, write "{_EMPTY}".'
-        )
+        ) + which * question.numbered
 
     def write(self, question: Mark, answer: Answer) -> str:
-        listing = self.constraint(question)
-        entries = [(span, span.label) for span in answer.spans]
-        entries += [(span, _no_label(question)) for span in answer.rejected]
+        spans = [*answer.spans, *(replace(x, label=_no_label(question)) for x in answer.rejected)]
+        if answer.rejected:
+            spans.sort(key=lambda span: span.start)
         lines = [
-            f"- {listing.quote(listing.text[span.start : span.end])} | {label}"
-            for span, label in sorted(entries, key=lambda entry: entry[0].start)
+            f"- {quote(question.passage.text[span.start : span.end], 'line')} | {span.label}"
+            + (f" #{number}" if number else "")
+            for span, number in zip(spans, numbers(question, spans), strict=True)
         ]
         return "\n".join(lines) or _EMPTY
 
@@ -39,10 +44,10 @@ class LineStyle:
             if bullet and line[0].isdigit() and bullet[0] + text.strip() in question.passage.text:
                 text = bullet[0] + text  # The number is part of the name: 1. FC Köln.
             if bar and text.strip():
-                set_aside = match_label(label, [_no_label(question)])
-                items.append(
-                    Item(text.strip(), None if set_aside else label.strip(), *found.span())
-                )
+                number = _NUMBER.search(label) if question.numbered else None
+                label = label[: number.start() if number else None].strip()
+                name = None if match_label(label, [_no_label(question)]) else label
+                items.append(Item(text.strip(), name, *found.span(), number and int(number[1])))
             elif match_label(label, [_EMPTY]):
                 said_none = True
             elif not (line.startswith("```") or line.endswith(":")):

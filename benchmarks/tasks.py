@@ -1,0 +1,166 @@
+"""All ten tasks with a small model and retrieved examples, each beside a baseline with no model.
+
+Give the names of the rows to run; the default is all. `--tune` takes other documents.
+"""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from annotary import (
+    NLI,
+    POS,
+    QA,
+    Annotator,
+    Choice,
+    Dependencies,
+    Document,
+    Entities,
+    Events,
+    Relations,
+    Report,
+    Roles,
+    Sentiment,
+)
+from annotary.evaluation import compare, select
+from annotary.extend import Task
+from annotary.labelled import labelled
+from annotary.models.protocol import Model, Reply, Request
+from annotary.models.spec import open_model
+from benchmarks import baselines
+from benchmarks.corpora import DATA, FRAMES, SMALL_MODEL
+
+
+class Row(NamedTuple):
+    task: Task
+    train: str | None
+    """None where there is only a development file: every other article then gives the examples."""
+    dev: str
+    size: int
+    baseline: Callable[[list[Document]], Callable[[Document], Document]]
+
+
+ROWS = {
+    "entities": Row(
+        Entities(),
+        "ner/conll2003/eng.train",
+        "ner/conll2003/eng.testa",
+        100,
+        baselines.known_mentions,
+    ),
+    "relations": Row(
+        Relations(given="entities"),
+        "relations/conll04/conll04_train.json",
+        "relations/conll04/conll04_dev.json",
+        50,
+        baselines.neighbours,
+    ),
+    "events": Row(
+        Events(), "events/phee/train.json", "events/phee/dev.json", 40, baselines.known_events
+    ),
+    "pos": Row(
+        POS(),
+        "ud/en_ewt/en_ewt-ud-train.conllu",
+        "ud/en_ewt/en_ewt-ud-dev.conllu",
+        50,
+        baselines.commonest_tag,
+    ),
+    "dependencies": Row(
+        Dependencies(),
+        "ud/en_ewt/en_ewt-ud-train.conllu",
+        "ud/en_ewt/en_ewt-ud-dev.conllu",
+        30,
+        baselines.next_word,
+    ),
+    "roles": Row(
+        Roles(given="predicates", frames=FRAMES),
+        "srl/propbank_ewt/train.gold_conll",
+        "srl/propbank_ewt/dev.gold_conll",
+        30,
+        baselines.either_side,
+    ),
+    "qa": Row(QA(), None, "qa/squad_v2/dev-v2.0.half.json", 60, baselines.abstain),
+    "choice": Row(
+        Choice(),
+        "choice/commonsenseqa/train_rand_split.jsonl",
+        "choice/commonsenseqa/dev_rand_split.jsonl",
+        100,
+        baselines.majority,
+    ),
+    "nli": Row(NLI(), "nli/rte/train.tsv", "nli/rte/dev.tsv", 100, baselines.majority),
+    "sentiment": Row(
+        Sentiment(),
+        "sentiment/sst2/stsa.binary.train",
+        "sentiment/sst2/stsa.binary.dev",
+        100,
+        baselines.majority,
+    ),
+}
+
+
+class Meter:
+    """Lends one loaded model to several annotators, and counts what they ask of it."""
+
+    def __init__(self, model: Model) -> None:
+        self.profile, self._model = model.profile, model
+        self.used = Counter[str]()
+
+    async def complete(self, request: Request) -> Reply:
+        reply = await self._model.complete(request)
+        self.used.update(calls=1, read=reply.input_tokens, written=reply.output_tokens)
+        return reply
+
+    async def close(self) -> None:
+        pass
+
+
+def split(row: Row, tune: bool) -> tuple[list[Document], list[Document]]:
+    dev = labelled(DATA / row.dev, row.task)
+    if row.train:
+        train = labelled(DATA / row.train, row.task)
+    else:
+        aside = sorted({document.meta["title"] for document in dev})[::2]
+        train, dev = ([d for d in dev if (d.meta["title"] in aside) == x] for x in (True, False))
+    gold = list(select(dev, None, row.size, 0))
+    if tune:
+        gold = list(select((d for d in dev if d not in gold), None, row.size, 1))
+    return train, gold
+
+
+def figure(report: Report) -> str:
+    figures = (x for x in report.scores.values() if isinstance(x, dict))
+    low, high = next(x for x in figures if report.score in (x.get("f1"), x.get("score")))[
+        "interval"
+    ]
+    return f"{report.score:.1f} ({low:.0f} to {high:.0f})"
+
+
+def run(name: str, model: Model, tune: bool) -> tuple[list[Document], list[Document]]:
+    row, meter = ROWS[name], Meter(model)
+    train, gold = split(row, tune)
+    with Annotator(row.task, meter, examples=train, cache=False) as annotator:
+        task, began = annotator.task, time.perf_counter()
+        blanks = [task.blank(document) for document in gold]
+        predicted = list(annotator.stream(blanks))
+    seconds = (time.perf_counter() - began) / len(gold)
+    guess = row.baseline(train)
+    guessed = [guess(task.cleared(x)).adding(annotated=[task.name]) for x in blanks]
+    ours, trivial = (
+        compare(task, zip(gold, side, strict=True), task.labels_in([*gold, *train]), 0)
+        for side in (predicted, guessed)
+    )
+    costs = ", ".join(f"{count / len(gold):.1f} {what}" for what, count in meter.used.items())
+    print(
+        f"{name}: {ours.metric} {figure(ours)}; baseline {figure(trivial)}; {len(gold)} documents, "
+        f"{ours.failed} failed; each {costs}, {seconds:.1f} s",
+        flush=True,
+    )
+    return gold, predicted
+
+
+if __name__ == "__main__":
+    local = open_model(SMALL_MODEL, None, {})
+    for name in [word for word in sys.argv[1:] if word != "--tune"] or ROWS:
+        run(name, local, "--tune" in sys.argv)

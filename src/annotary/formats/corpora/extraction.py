@@ -1,0 +1,145 @@
+"""Entities, relations and events: SpERT, DyGIE, PHEE and CASIE."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+from annotary.document import Argument, Document, Frame, Relation, Sentence, Word
+from annotary.errors import InputError
+from annotary.questions import Marked
+from annotary.spanset import SpanSet
+from annotary.text.segments import join_words
+
+_PHEE_ATTRIBUTES = ("Negated", "Speculated", "Severity")
+
+
+def spert(record: Any, id: str, file: str) -> Iterator[Document]:
+    """Entities count words, end exclusive; relations count entities."""
+    meta = _others(record, "tokens", "entities", "relations", "orig_id")
+    document = _of_words([record["tokens"]], str(record.get("orig_id", id)), meta)
+    spans = SpanSet(document, "entities")
+    ids = {
+        at: spans.add(_words(document, x["start"], x["end"] - 1, x["type"])).id
+        for at, x in enumerate(record["entities"])
+    }
+    yield document.adding(
+        annotated=["entities", *(["relations"] if "relations" in record else [])],
+        spans=spans.made,
+        relations=[
+            Relation("relations", str(x["type"]), ids[x["head"]], ids[x["tail"]])
+            for x in record.get("relations", ())
+        ],
+    )
+
+
+def dygie(record: Any, id: str, file: str) -> Iterator[Document]:
+    """Words count from the start of the document, end inclusive."""
+    meta = _others(record, "sentences", "ner", "relations", "events", "doc_key")
+    document = _of_words(record["sentences"], str(record.get("doc_key", id)), meta)
+    entities, relations, events = (
+        [item for sentence in record.get(key, ()) for item in sentence]
+        for key in ("ner", "relations", "events")
+    )
+    spans = SpanSet(document, "entities")
+    ids = {(a, b): spans.add(_words(document, a, b, label)).id for a, b, label, *_ in entities}
+    for a, b in (end for x in relations for end in (x[0:2], x[2:4])):
+        if (a, b) not in ids:
+            ids[a, b] = spans.add(_words(document, a, b, "entity")).id
+    layers = {"ner": "entities", "relations": "relations", "events": "events"}
+    document = document.adding(
+        annotated=[layer for key, layer in layers.items() if key in record],
+        spans=spans.made,
+        relations=[
+            Relation("relations", str(label), ids[a, b], ids[c, d])
+            for a, b, c, d, label, *_ in relations
+        ],
+    )
+    spans, frames = SpanSet(document, "events"), []
+    for trigger, *arguments in events:
+        *place, label = trigger[: next(at for at, x in enumerate(trigger) if type(x) is str) + 1]
+        marked = spans.add(_words(document, place[0], place[-1], label))
+        pieces = [_words(document, a, b, role) for a, b, role, *_ in arguments]
+        frames.append(Frame("events", label, (marked.id,), spans.arguments(pieces)))
+    yield document.adding(spans=spans.made, frames=frames)
+
+
+def phee(record: Any, id: str, file: str) -> Iterator[Document]:
+    """A sub-argument's role is `Treatment.Drug`. A combination's drugs are arguments as well."""
+    meta = _others(record, "context", "annotations", "id")
+    document = Document(record["context"], str(record.get("id", id)), meta=meta)
+    spans, frames = SpanSet(document, "events"), []
+
+    def mentions(node: Any, label: str) -> list[tuple[str, ...]]:
+        return [
+            tuple(
+                spans.add(_copied(document, start, text, label)).id
+                for start, text in sorted(zip(starts, texts, strict=True))
+            )
+            for starts, texts in zip(node.get("start", ()), node.get("text", ()), strict=True)
+        ]
+
+    def arguments(node: Any, prefix: str) -> Iterator[Argument]:
+        for key, value in node.items():
+            if key[0].isupper() and (prefix or key not in ("Trigger", *_PHEE_ATTRIBUTES)):
+                for part in value if isinstance(value, list) else [value]:
+                    yield from (Argument(prefix + key, x) for x in mentions(part, prefix + key))
+                    yield from arguments(part, f"{prefix}{key}.")
+
+    for event in (x for annotation in record["annotations"][:1] for x in annotation["events"]):
+        label = str(event["event_type"])
+        trigger = mentions(event["Trigger"], label)[0]
+        values = {x.lower(): event[x].get("value") for x in _PHEE_ATTRIBUTES if x in event}
+        roles = tuple(dict.fromkeys(arguments(event, "")))
+        frames.append(Frame("events", label, trigger, roles, attributes=values))
+    yield document.adding(annotated=["events"], spans=spans.made, frames=frames)
+
+
+def casie(record: Any, id: str, file: str) -> Iterator[Document]:
+    """An event's label is its subtype. Mentions of one event share a `hopper`."""
+    meta = _others(record, "content", "cyberevent")
+    document = Document(record["content"], str(record.get("sourcefile", id)), meta=meta)
+    spans, frames = SpanSet(document, "events"), []
+    for number, hopper in enumerate(record.get("cyberevent", {}).get("hopper", ())):
+        for event in hopper["events"]:
+            nugget, label = event["nugget"], str(event["subtype"])
+            trigger = spans.add(_copied(document, nugget["startOffset"], nugget["text"], label))
+            pieces = [
+                _copied(document, x["startOffset"], x["text"], x["role"]["type"])
+                for x in event.get("argument", ())
+            ]
+            values = {"realis": event.get("realis"), "hopper": number}
+            frames.append(
+                Frame("events", label, (trigger.id,), spans.arguments(pieces), None, values)
+            )
+    yield document.adding(annotated=["events"], spans=spans.made, frames=frames)
+
+
+def _others(record: dict[str, Any], *used: str) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in used}
+
+
+def _of_words(sentences: Sequence[list[str]], id: str, meta: dict[str, Any]) -> Document:
+    text, places = join_words([word for sentence in sentences for word in sentence])
+    edges = pairwise(accumulate(map(len, filter(None, sentences)), initial=0))
+    return Document(
+        text,
+        id,
+        meta=meta,
+        sentences=tuple(Sentence(places[a][0], places[b - 1][1]) for a, b in edges),
+        words=tuple(Word(*place) for place in places),
+    )
+
+
+def _words(document: Document, first: int, last: int, label: str) -> Marked:
+    if not 0 <= first <= last < len(document.words):
+        raise InputError(
+            f"There are no words {first} to {last}: the document has {len(document.words)}, "
+            "counted from 0. Correct the offsets."
+        )
+    return Marked(document.words[first].start, document.words[last].end, str(label))
+
+
+def _copied(document: Document, start: int, text: str, label: str) -> Marked:
+    if start < 0 or not document.text.startswith(text, start):
+        raise InputError(f'"{text[:60]}" is not at offset {start} of the text. Correct the offset.')
+    return Marked(start, start + len(text), str(label))

@@ -1,0 +1,1 @@
+"""Built-in tag sets, and PropBank's frames."""

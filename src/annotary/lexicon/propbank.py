@@ -1,0 +1,145 @@
+"""Read PropBank's frame files, in the layouts of releases 2, 3.1 and 3.4."""
+
+import json
+import logging
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path, PurePath
+from typing import IO, NamedTuple, Protocol
+
+from defusedxml import ElementTree
+
+from annotary.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 10_000_000
+MAX_BYTES = 1_000_000_000
+
+_INDEX_VERSION = 1
+
+
+class Store(Protocol):
+    """What is needed of the cache, which lies in a layer above."""
+
+    def index(self, key: str) -> str | None: ...
+
+    def store_index(self, key: str, index: str) -> None: ...
+
+
+class Roleset(NamedTuple):
+    id: str
+    meaning: str
+    roles: dict[str, str]
+    """Descriptions by number."""
+    lemmas: list[str]
+    """Those that can evoke it. A verb's particle follows an underscore."""
+
+
+class Lexicon:
+    def __init__(self, rolesets: Iterable[Roleset] = ()) -> None:
+        self.rolesets: dict[str, Roleset] = {}
+        self._by_word: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
+        for roleset in rolesets:
+            self.rolesets.setdefault(roleset.id, roleset)
+            for lemma in roleset.lemmas:
+                word, *particles = lemma.casefold().split("_")
+                self._by_word[word].append((particles, roleset.id))
+
+    def senses(self, lemma: str, following: Iterable[str] = ()) -> list[str]:
+        """The rolesets of a lemma, and of its phrasal verbs whose particles follow."""
+        word, *present = lemma.casefold().split("_")
+        later = {*present, *map(str.casefold, following)}
+        return sorted({id for rest, id in self._by_word.get(word, ()) if later.issuperset(rest)})
+
+
+def load_lexicon(path: Path, cache: Store | None = None) -> Lexicon:
+    """The frames in a folder or an archive. They are parsed once, and then read from the cache."""
+    try:
+        files = sorted(filter(_is_frame_file, path.rglob("*"))) if path.is_dir() else [path]
+        facts = [(str(x.resolve()), (stat := x.stat()).st_size, stat.st_mtime_ns) for x in files]
+        key = sha256(repr(["frames", _INDEX_VERSION, facts]).encode()).hexdigest()
+        if not (index := cache and cache.index(key)):
+            log.info("Indexing the frames.")
+            index = json.dumps(_index(files))
+            if cache:
+                cache.store_index(key, index)
+    except (
+        OSError,
+        EOFError,
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        lzma.LZMAError,
+        zlib.error,
+    ) as error:
+        raise InputError(
+            f"{path} cannot be read as frames ({str(error).splitlines()[0]}). Give a folder of "
+            "PropBank's XML files, or a zip or tar archive of one; `annotary frames` fetches it."
+        ) from None
+    rolesets, broken = json.loads(index)
+    for message in broken:
+        log.warning("Skipping a frame file: %s.", message)
+    if not rolesets:
+        raise InputError(f"{path} holds no PropBank frames. Fetch them with `annotary frames`.")
+    return Lexicon(Roleset(*fields) for fields in rolesets)
+
+
+def _is_frame_file(path: PurePath) -> bool:
+    return path.suffix.lower() == ".xml" and not path.name.startswith(".")
+
+
+def _index(files: list[Path]) -> tuple[list[Roleset], list[str]]:
+    found: dict[str, list[Roleset]] = {}
+    broken, total = [], 0
+    for name, stream in (member for file in files for member in _members(file)):
+        with stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES or (total := total + len(data)) > MAX_BYTES:
+            raise InputError(
+                f"{name} is past the limit for frames: {MAX_FILE_BYTES:,} bytes a file and "
+                f"{MAX_BYTES:,} in all. Give only PropBank's frames folder."
+            )
+        try:
+            found[name] = list(_parse(data))
+        except (ElementTree.ParseError, ValueError, LookupError) as error:
+            broken.append(f"{PurePath(name).name}: {error}")
+    # In release 2 a verb and a noun may share an id. The verb's file, `-v`, wins.
+    order = sorted(found, key=lambda name: (not PurePath(name).stem.endswith("-v"), name))
+    return [roleset for name in order for roleset in found[name]], sorted(broken)
+
+
+def _members(file: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """Archives are read in place; nothing is unpacked."""
+    if _is_frame_file(file):
+        yield str(file), file.open("rb")
+    elif zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as zipped:
+            yield from (
+                (x, zipped.open(x)) for x in zipped.namelist() if _is_frame_file(PurePath(x))
+            )
+    else:
+        with tarfile.open(file) as tar:
+            for member in tar:
+                wanted = member.isfile() and _is_frame_file(PurePath(member.name))
+                if wanted and (stream := tar.extractfile(member)):
+                    yield member.name, stream
+
+
+def _parse(data: bytes) -> Iterator[Roleset]:
+    """defusedxml loads no DTD, and refuses a file that declares entities."""
+    for predicate in ElementTree.fromstring(data).iter("predicate"):
+        for roleset in predicate.iter("roleset"):
+            aliases = [(alias.text or "").strip() for alias in roleset.iter("alias")]
+            lemmas = {x.replace(" ", "_") for x in [predicate.get("lemma", ""), *aliases] if x}
+            roles = {x.get("n", ""): _plain(x.get("descr", "")) for x in roleset.iter("role")}
+            if id := roleset.get("id", "").strip():
+                yield Roleset(id, _plain(roleset.get("name", "")), roles, sorted(lemmas))
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())

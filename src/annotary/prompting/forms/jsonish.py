@@ -1,0 +1,49 @@
+"""JSON inside a reply. Prose and fences around it are passed over; broken JSON is not repaired."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+_DECODER = json.JSONDecoder(strict=False)
+_OBJECT = re.compile(r'\{(?=\s*")')
+_MAX_OBJECTS = 2000
+
+
+def decode(reply: str, at: int) -> tuple[Any, int]:
+    """The value that begins here and where it ends; None and `at` if there is none."""
+    try:
+        return _DECODER.raw_decode(reply, at)
+    except (ValueError, RecursionError):
+        return None, at
+
+
+def objects(reply: str) -> Iterator[dict[str, Any]]:
+    """Every object, at any depth, with its keys in lower case."""
+    for opening in islice(_OBJECT.finditer(reply), _MAX_OBJECTS):
+        if value := decode(reply, opening.start())[0]:
+            yield {key.casefold(): field for key, field in value.items()}
+
+
+def text_of(value: Any) -> str:
+    """JSON can spell half a surrogate pair, which no file can hold."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value).encode(errors="replace").decode()
+
+
+def closed(properties: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object with exactly these properties."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def one_of(strings: list[str]) -> dict[str, Any]:
+    """OpenAI's strict mode refuses a list of strings in which one needs an escape."""
+    plain = all(json.dumps(string, ensure_ascii=False) == f'"{string}"' for string in strings)
+    return {"type": "string", "enum": strings} if plain and strings else {"type": "string"}

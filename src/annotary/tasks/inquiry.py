@@ -1,0 +1,66 @@
+"""One document's questions. What goes wrong with them is recorded here, so no task can lose it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from annotary.document import Document, Failure, Provenance, Ungrounded
+from annotary.questions import Answer, Answerer, Mark, Marked, Question, combine, enforce
+from annotary.text.passages import Passage, Windows
+
+
+class Inquiry:
+    def __init__(self, answerer: Answerer, windows: Windows, by: Provenance) -> None:
+        self.windows = windows
+        self._answerer = answerer
+        self._by = by
+        self._failures: list[Failure] = []
+        self._ungrounded: list[Ungrounded] = []
+
+    async def ask(self, questions: Sequence[Question]) -> list[Answer]:
+        """An answer for each question. One that failed has no spans and nothing chosen."""
+        answers = await self._gather(questions)
+        return [
+            enforce(question, answer) if isinstance(question, Mark) else answer
+            for question, answer in zip(questions, answers, strict=True)
+        ]
+
+    async def mark(self, document: Document, ask: Callable[[Passage], Mark]) -> list[Marked]:
+        """The union of the answers for every window, in the document's offsets and order."""
+        passages = self.windows.cut(document)
+        answers = await self._gather([ask(passage) for passage in passages])
+        answer = combine(list(zip(passages, answers, strict=True)))
+        spans = enforce(ask(Passage.whole(document)), answer).spans
+        return sorted(spans, key=lambda span: (span.start, -span.end))
+
+    def note(self, message: str) -> None:
+        """Tell the user of a departure from what they might expect."""
+        if message not in self._by.notes:
+            self._by = replace(self._by, notes=(*self._by.notes, message))
+
+    def fail(self, kind: str, message: str, start: int, end: int) -> None:
+        self._failures.append(Failure(self._by.layer, kind, message, start, end))
+
+    def close(self, document: Document, layer: str) -> Document:
+        """Mark the layer as annotated. Failures so far also count against one closed later."""
+        ungrounded, self._ungrounded = self._ungrounded, []
+        return document.adding(
+            annotated=[layer],
+            ungrounded=[replace(item, layer=layer) for item in ungrounded],
+            errors=[replace(failure, layer=layer) for failure in dict.fromkeys(self._failures)],
+            provenance=[replace(self._by, layer=layer)],
+        )
+
+    async def _gather(self, questions: Sequence[Question]) -> list[Answer]:
+        answers = await self._answerer.answer(questions)
+        for question, answer in zip(questions, answers, strict=True):
+            offset = question.passage.offset
+            for problem in answer.problems:
+                self.fail(
+                    problem.kind, problem.message, problem.start + offset, problem.end + offset
+                )
+            self._ungrounded += [Ungrounded("", x.text, x.label) for x in answer.ungrounded]
+            for note in answer.notes:
+                self.note(note)
+            if answer.basis and not self._by.basis:
+                self._by = replace(self._by, basis=answer.basis)
+        return answers

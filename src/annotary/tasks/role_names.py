@@ -1,0 +1,37 @@
+"""PropBank's roles, in both spellings (ARG0 and A0), with what a model is told of them."""
+
+import re
+from collections.abc import Sequence
+
+from annotary.lexicon.inventories import inventory
+from annotary.lexicon.propbank import Roleset
+from annotary.questions import Label
+from annotary.spanset import CONTINUED
+
+_REFERRING = "R-"
+_STANDARD = re.compile(r"(?:R-)?(?:ARG|A)(?:\d|A|M)\b.*")
+
+
+def standard_roles(found: Sequence[str]) -> list[str]:
+    """Examples that use PropBank's roles stand for all of them."""
+    if not all(map(_STANDARD.fullmatch, found)):
+        return list(found)
+    short = found and not any("ARG" in name for name in found)
+    names = [name.replace("ARG", "A") if short else name for name in inventory("roles")]
+    return list(dict.fromkeys([*names, *(_REFERRING + name for name in names), *found]))
+
+
+def labels_for(roles: Sequence[Label], roleset: Roleset | None, framed: bool) -> tuple[Label, ...]:
+    """With frames, numbered roles are described for each predicate; modifiers are always alike."""
+    meanings, labels = inventory("roles"), []
+    for role in roles:
+        name = re.sub(r"^A(?=[\dAM]\b)", "ARG", role.name)
+        meaning = role.description or meanings.get(name, "")
+        if name.startswith(_REFERRING) and not role.description:
+            labels.append(Label(role.name, scope="implied"))
+        elif framed and re.fullmatch(r"ARG\d", name):
+            meaning = roleset.roles.get(name[-1], "") if roleset else meaning
+            labels.append(Label(role.name, meaning, "question" if meaning else "implied"))
+        else:
+            labels.append(Label(role.name, meaning))
+    return (*labels, *(Label(CONTINUED + role.name, scope="implied") for role in roles))
