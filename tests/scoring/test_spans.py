@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from annotary import Entities, InputError, score

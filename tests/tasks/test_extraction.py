@@ -118,7 +118,9 @@ def test_without_frames_roles_are_generic_and_the_output_says_so(server, annotat
     assert "generic" in document.provenance[0].notes[0]
 
 
-PROPS = "Ada - - (A0*)\nsat 01 sit (V*)\n\nBo - - (A0*)\nran 02 run (V*)\n\nAda - - (A0*)\nate 01 eat (V*)\n"
+PROPS = "\n".join(
+    f"Bo - - (A0*)\n{verb} (V*)\n" for verb in ("sat 01 sit", "ran 02 run", "ate 01 eat")
+)
 
 
 def test_given_predicates_hide_their_answers_and_see_the_same_roleset_first(server, annotator):

@@ -81,7 +81,12 @@ class _Writer:
             ]
         rows = []
         for number, at in enumerate(words):
-            row = {"document": self.name, "part": "0", "number": str(number), **self._document.words[at].fields}
+            row = {
+                "document": self.name,
+                "part": "0",
+                "number": str(number),
+                **self._document.words[at].fields,
+            }
             row |= {
                 "form": self._document.form(at),
                 "entity": entities[number],
