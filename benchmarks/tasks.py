@@ -4,7 +4,6 @@ Give the names of the rows to run; the default is all. `--tune` takes other docu
 """
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -58,7 +57,7 @@ ROWS = {
         baselines.neighbours,
     ),
     "events": Row(
-        Events(), "events/phee/train.json", "events/phee/dev.json", 40, baselines.known_events
+        Events(), "events/phee/train.json", "events/phee/dev.json", 30, baselines.known_events
     ),
     "pos": Row(
         POS(),
@@ -78,7 +77,7 @@ ROWS = {
         Roles(given="predicates", frames=FRAMES),
         "srl/propbank_ewt/train.gold_conll",
         "srl/propbank_ewt/dev.gold_conll",
-        30,
+        25,
         baselines.either_side,
     ),
     "qa": Row(QA(), None, "qa/squad_v2/dev-v2.0.half.json", 60, baselines.abstain),
@@ -116,17 +115,23 @@ class Meter:
         pass
 
 
-def split(row: Row, tune: bool) -> tuple[list[Document], list[Document]]:
+def load(row: Row) -> tuple[list[Document], list[Document]]:
+    """The examples, and the development documents."""
     dev = labelled(DATA / row.dev, row.task)
     if row.train:
         train = labelled(DATA / row.train, row.task)
     else:
         aside = sorted({document.meta["title"] for document in dev})[::2]
         train, dev = ([d for d in dev if (d.meta["title"] in aside) == x] for x in (True, False))
-    gold = list(select(dev, None, row.size, 0))
-    if tune:
-        gold = list(select((d for d in dev if d not in gold), None, row.size, 1))
-    return train, gold
+    return train, dev
+
+
+def split(row: Row, tune: bool) -> tuple[list[Document], list[Document]]:
+    train, dev = load(row)
+    tuning = list(select(dev, None, row.size, 0))
+    return train, tuning if tune else list(
+        select((d for d in dev if d not in tuning), None, row.size, 1)
+    )
 
 
 def figure(report: Report) -> str:
@@ -134,17 +139,16 @@ def figure(report: Report) -> str:
     low, high = next(x for x in figures if report.score in (x.get("f1"), x.get("score")))[
         "interval"
     ]
-    return f"{report.score:.1f} ({low:.0f} to {high:.0f})"
+    return f"{report.score:.1f} ({low:.1f} to {high:.1f})"
 
 
 def run(name: str, model: Model, tune: bool) -> tuple[list[Document], list[Document]]:
     row, meter = ROWS[name], Meter(model)
     train, gold = split(row, tune)
     with Annotator(row.task, meter, examples=train, cache=False) as annotator:
-        task, began = annotator.task, time.perf_counter()
+        task = annotator.task
         blanks = [task.blank(document) for document in gold]
         predicted = list(annotator.stream(blanks))
-    seconds = (time.perf_counter() - began) / len(gold)
     guess = row.baseline(train)
     guessed = [guess(task.cleared(x)).adding(annotated=[task.name]) for x in blanks]
     ours, trivial = (
@@ -154,7 +158,7 @@ def run(name: str, model: Model, tune: bool) -> tuple[list[Document], list[Docum
     costs = ", ".join(f"{count / len(gold):.1f} {what}" for what, count in meter.used.items())
     print(
         f"{name}: {ours.metric} {figure(ours)}; baseline {figure(trivial)}; {len(gold)} documents, "
-        f"{ours.failed} failed; each {costs}, {seconds:.1f} s",
+        f"{ours.failed} failed; each {costs}",
         flush=True,
     )
     return gold, predicted

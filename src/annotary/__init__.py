@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from annotary.tasks.qa import QA
     from annotary.tasks.relations import Relations
     from annotary.tasks.roles import Roles
+    from annotary.training import train
 
 __all__ = [
     "NLI",
@@ -49,6 +50,7 @@ __all__ = [
     "evaluate",
     "read",
     "score",
+    "train",
     "write",
 ]
 
@@ -71,6 +73,7 @@ _HOMES = {
     "tasks.qa": ("QA",),
     "tasks.relations": ("Relations",),
     "tasks.roles": ("Roles",),
+    "training": ("train",),
 }
 
 if not TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from threading import Thread, current_thread
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -19,6 +19,52 @@ async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     finally:
         for task in tasks:
             task.cancel()
+
+
+def blocks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Lists of `size` items. Those read before the input broke are given before the error."""
+    block: list[T] = []
+    try:
+        for item in items:
+            block.append(item)
+            if len(block) == size:
+                yield block
+                block = []
+    except Exception:
+        yield block
+        raise
+    if block:
+        yield block
+
+
+class Batcher(Generic[T, U]):
+    """Gathers what many callers ask while a worker thread is busy, to be done at one go."""
+
+    def __init__(self, work: Callable[[Sequence[T]], list[U]], most: int) -> None:
+        self._work, self._most = work, most
+        self._waiting: deque[tuple[T, asyncio.Future[U]]] = deque()
+        self._worker: asyncio.Task[None] | None = None
+
+    async def submit(self, items: Sequence[T]) -> list[U]:
+        results: list[asyncio.Future[U]] = [asyncio.Future() for _ in items]
+        self._waiting.extend(zip(items, results, strict=True))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._drain())
+        return await asyncio.gather(*results)
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._most))]
+            try:
+                values = await asyncio.to_thread(self._work, [item for item, _ in batch])
+            except Exception as error:
+                for _, result in batch:
+                    if not result.done():
+                        result.set_exception(error)
+            else:
+                for (_, result), value in zip(batch, values, strict=True):
+                    if not result.done():
+                        result.set_result(value)
 
 
 class Background:
@@ -58,7 +104,7 @@ class Background:
             for future in begun:
                 future.cancel()
 
-    def close(self, last: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    def close(self, last: Callable[[], Coroutine[Any, Any, None]] | None) -> None:
         """Cancel what still runs, run `last`, and stop."""
 
         async def finish() -> None:
@@ -67,7 +113,8 @@ class Background:
                 task.cancel()
             await asyncio.gather(*others, return_exceptions=True)
             try:
-                await last()
+                if last:
+                    await last()
             finally:
                 self._loop.stop()
 

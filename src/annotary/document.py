@@ -149,6 +149,8 @@ class Provenance:
     recipe: dict[str, Any]
     basis: str | None = None
     notes: tuple[str, ...] = ()
+    escalated: tuple[Range, ...] = ()
+    """In a cascade, the stretches on which the language model had a say as well as the student."""
 
 
 _LAYERED = (
@@ -227,7 +229,7 @@ class Document:
             name: tuple(item for item in getattr(self, name) if item.layer != layer)
             for name in _LAYERED
         }
-        heirs = {id: user for id, user in self._references() if user != layer}
+        heirs = {id: user for id, user in self.references() if user != layer}
         kept["spans"] = tuple(
             replace(span, layer=heirs[span.id]) if span.layer == layer else span
             for span in self.spans
@@ -245,7 +247,7 @@ class Document:
         taken = {span.id for span in self.spans}
         return (name for number in count() if (name := f"s{number}") not in taken)
 
-    def _references(self) -> Iterable[tuple[str, str]]:
+    def references(self) -> Iterable[tuple[str, str]]:
         """Each span id that is referred to, with the layer that refers to it."""
         for relation in self.relations:
             yield from ((id, relation.layer) for id in (relation.head, relation.tail))
@@ -295,7 +297,7 @@ class Document:
         ids = {span.id for span in self.spans}
         if len(ids) < len(self.spans):
             raise InputError("Two spans share an id. Give each its own.")
-        if missing := sorted({id for id, _ in self._references()} - ids):
+        if missing := sorted({id for id, _ in self.references()} - ids):
             raise InputError(
                 f'A relation or frame needs the span "{missing[0]}", which would be missing. '
                 "Keep the span, or remove what refers to it."

@@ -15,8 +15,10 @@ from annotary.errors import InputError
 from annotary.formats import tags
 from annotary.formats.reader import Source
 from annotary.labelled import annotated_only, labelled, load
-from annotary.pairing import pair
+from annotary.pairing import Pair, pair
+from annotary.scoring.calibration import calibration_error
 from annotary.scoring.report import Report
+from annotary.strategies.cascade import Allowance
 from annotary.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -24,10 +26,36 @@ log = logging.getLogger(__name__)
 
 def evaluate(annotator: Annotator, gold: Source, *, raw: bool = False, seed: int = 0) -> Report:
     """Annotate gold's texts and score the result: on gold's own words, unless `raw`."""
+    documents = labelled(gold, annotator.task)
+    return run_and_score(annotator, documents, annotator.task.labels_in(documents), raw, seed)[0]
+
+
+def run_and_score(
+    annotator: Annotator,
+    gold: list[Document],
+    labels: Sequence[str],
+    raw: bool,
+    seed: int,
+    watch: Callable[[Iterator[Document]], Iterable[Document]] = iter,
+) -> tuple[Report, list[Document]]:
+    """For a cascade, `curve` among the scores has the headline at each lower share as well."""
     task = annotator.task
-    documents = labelled(gold, task)
-    predicted = annotator.stream(task.blank(document, raw) for document in documents)
-    return compare(task, zip(documents, predicted, strict=True), task.labels_in(documents), seed)
+    runs = annotator._by_share([task.blank(document, raw) for document in gold])
+    allowance, documents = next(runs)
+    predicted = list(watch(documents))
+    report = compare(task, zip(gold, predicted, strict=True), labels, seed)
+    curve = [_point(allowance, report)] if allowance else []
+    for allowance, documents in runs:
+        pairs = _narrowed(task, zip(gold, documents, strict=True), labels)
+        curve += [_point(allowance, task.score(pairs, seed))] if allowance else []
+    return replace(
+        report, scores=report.scores | ({"curve": curve[::-1]} if curve else {})
+    ), predicted
+
+
+def _point(allowance: Allowance, report: Report) -> dict[str, float]:
+    sent = allowance.sent / max(allowance.seen, 1)
+    return {"escalate": allowance.share, "sent": sent, "score": report.score}
 
 
 def score(task: Task, gold: Source, predicted: Source, *, seed: int = 0) -> Report:
@@ -96,13 +124,8 @@ def select(
 def compare(
     task: Task, pairs: Iterable[tuple[Document, Document]], gold_labels: Sequence[str], seed: int
 ) -> Report:
-    """Labels that the user did not ask for are left out. One that gold lacks is always wrong."""
-    ignored = set(gold_labels) - set(task.names) if task.has_own_labels else set()
-
-    def narrowed(document: Document) -> Document:
-        return task.ignoring(document, ignored) if ignored else document
-
-    pairs = [(narrowed(a), narrowed(b)) for a, b in pairs if task.name in a.annotated]
+    """A label that gold lacks is always wrong."""
+    pairs = _narrowed(task, pairs, gold_labels)
     if not pairs:
         raise InputError("No annotated gold document is left to score. Select more of them.")
     if holed := sum(bool(gold.errors_in(task.name)) for gold, _ in pairs):
@@ -110,5 +133,18 @@ def compare(
     if foreign := sorted(set(task.labels_in(b for _, b in pairs)) - set(gold_labels)):
         log.warning("Predicted labels that gold lacks count as wrong: %s.", ", ".join(foreign[:10]))
     report = task.score(pairs, seed)
-    rule = {"tag_rule": tags.RULE} if task.name == "entities" else {}
-    return replace(report, scores=report.scores | rule)
+    extras = {
+        "tag_rule": tags.RULE if task.name == "entities" else None,
+        "calibration": calibration_error(pairs, task.name),
+    }
+    return replace(report, scores=report.scores | {k: v for k, v in extras.items() if v})
+
+
+def _narrowed(task: Task, pairs: Iterable[Pair], gold_labels: Sequence[str]) -> list[Pair]:
+    """Without gold's labels that the user did not ask for, and the documents that gold skips."""
+    ignored = set(gold_labels) - set(task.names) if task.has_own_labels else set()
+    return [
+        (task.ignoring(a, ignored), task.ignoring(b, ignored)) if ignored else (a, b)
+        for a, b in pairs
+        if task.name in a.annotated
+    ]

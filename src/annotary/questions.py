@@ -137,7 +137,7 @@ class Answer:
     spans: tuple[Marked, ...] = ()
     chosen: tuple[Chosen, ...] = ()
     """The label that holds, then any others whose scores are known."""
-    basis: Literal["probability"] | None = None
+    basis: Literal["probability", "calibrated"] | None = None
     rejected: tuple[Marked, ...] = ()
     """Candidates that were considered and have none of the labels."""
     ungrounded: tuple[Mention, ...] = ()
@@ -145,6 +145,9 @@ class Answer:
     notes: tuple[str, ...] = ()
     requests: tuple[str, ...] = ()
     """The cache keys of the requests behind this answer."""
+    doubt: float | None = None
+    """A student's estimate of the chance that something in it is wrong or missing."""
+    escalated: bool = False
 
 
 @dataclass(frozen=True, slots=True)

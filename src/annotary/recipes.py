@@ -6,7 +6,7 @@ from typing import Any
 from annotary.errors import InputError
 
 STYLES = ("json", "lines")
-RETRIEVERS = ("lexical", "embeddings", "random")
+RETRIEVERS = ("lexical", "embeddings", "random", "student")
 MIN_WINDOW = 16
 
 
@@ -15,7 +15,7 @@ class Recipe:
     """What is left as None is chosen to suit the model."""
 
     style: str | None = None
-    retriever: str = "lexical"
+    retriever: str | None = None
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The model of the `embeddings` retriever."""
     shots: int | None = None
@@ -28,9 +28,11 @@ class Recipe:
     """One sentence to a request, instead of as many as fit the window."""
     cues: bool = True
     """Whether word counts from the examples are weighed with a local model's own odds."""
+    escalate: float | None = None
+    """Makes it a cascade: the student answers, and at most this share also goes to the model."""
 
     def __post_init__(self) -> None:
-        for name, choices in ("style", (None, *STYLES)), ("retriever", RETRIEVERS):
+        for name, choices in ("style", (None, *STYLES)), ("retriever", (None, *RETRIEVERS)):
             if (value := getattr(self, name)) not in choices:
                 known = ", ".join(filter(None, choices))
                 raise InputError(f'There is no {name} "{value}". Choose one of: {known}.')
@@ -38,6 +40,8 @@ class Recipe:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int) and value >= least):
                 raise InputError(f"{name} must be a whole number, {least} or more.")
+        if self.escalate is not None and not 0 <= self.escalate <= 1:
+            raise InputError("escalate must be a share between 0 and 1, such as 0.3.")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,22 +59,23 @@ class Plan:
     window: int
     by_sentence: bool
     cues: bool
+    escalate: float | None = None
     seed: int
 
     def record(self) -> dict[str, Any]:
-        return {
-            k: v
-            for k, v in asdict(self).items()
-            if k != "encoder" or self.retriever == "embeddings"
-        }
+        unused = {"encoder": self.retriever != "embeddings", "escalate": self.escalate is None}
+        return {name: value for name, value in asdict(self).items() if not unused.get(name)}
+
+
+RECIPES = {"default": Recipe(), "cascade": Recipe(escalate=0.3)}
 
 
 def named(recipe: Recipe | str) -> Recipe:
     if isinstance(recipe, Recipe):
         return recipe
-    if recipe != "default":
-        raise InputError(f'There is no recipe "{recipe}". The only one is "default".')
-    return Recipe()
+    if recipe not in RECIPES:
+        raise InputError(f'There is no recipe "{recipe}". Choose one of: {", ".join(RECIPES)}.')
+    return RECIPES[recipe]
 
 
 # A small model does best on one sentence at a time. It reads a fixed demonstration once a run, and
@@ -82,7 +87,9 @@ _LOCAL: dict[str, dict[str, Any]] = {
 }
 
 
-def settle(recipe: Recipe, unit: str, *, local: bool, has_examples: bool, seed: int) -> Plan:
+def settle(
+    recipe: Recipe, unit: str, *, local: bool, has_examples: bool, has_student: bool, seed: int
+) -> Plan:
     """`unit` is the task's."""
     defaults: dict[str, Any] = {"style": "json", "window": 3000, "by_sentence": False, "shots": 8}
     if local:
@@ -91,6 +98,8 @@ def settle(recipe: Recipe, unit: str, *, local: bool, has_examples: bool, seed: 
         defaults["shots"] = 4
     if not has_examples:
         defaults["shots"] = 24 if local else 4
+    defaults["retriever"] = "student" if has_student else "lexical"
+    defaults["name"] = "default" if recipe.escalate is None else "cascade"
     chosen = defaults | {name: value for name, value in asdict(recipe).items() if value is not None}
     plan = Plan(**{"retrieved": chosen["shots"], **chosen}, seed=seed)
     retrieved = min(plan.retrieved, plan.shots) if has_examples else 0

@@ -15,13 +15,20 @@ from annotary.cli.report import print_report
 from annotary.cli.task_flags import Scoring, Shaping
 from annotary.document import Document
 from annotary.errors import InputError
-from annotary.evaluation import check_inputs, compare, fit_to_gold, score_documents
+from annotary.evaluation import (
+    check_inputs,
+    check_labels,
+    fit_to_gold,
+    run_and_score,
+    score_documents,
+)
 from annotary.formats.reader import files_in
 from annotary.formats.source import STDIN
 from annotary.formats.writer import write
 from annotary.labelled import labelled
 from annotary.lexicon.download import RELEASE, download_frames
 from annotary.taskfile import TASKS
+from annotary.training import DEFAULT_ENCODER, check_output, train
 
 SOME_FAILED = 1
 
@@ -83,20 +90,20 @@ def run(
     setup = asking.complete(shaping.setup(task))
     if not (inputs or text):
         raise InputError('There is no input. Give a file, a folder, - or --text "...".')
-    writing.check(*inputs or (), setup.examples, shaping.instructions, asking.cache)
+    writing.check(
+        *inputs or (), setup.examples, shaping.instructions, asking.cache, asking.calibrate
+    )
     files = [file for path in inputs or () for file in files_in(path)]
 
     def documents() -> Iterator[Document]:
         yield from (Document(piece, f"text:{n}") for n, piece in enumerate(text or (), 1))
-        yield from reading.documents(
-            setup.task, *files, labelled=bool(getattr(setup.task, "given", None))
-        )
+        yield from reading.documents(setup.task, *files, labelled=bool(setup.task.given))
 
     # A file is read through first, so that a broken line stops the run before anything is paid for.
     streams = any(str(file) == STDIN or (file.exists() and not file.is_file()) for file in files)
     total = None if streams else sum(1 for _ in reading.select(documents()))
     watcher = Watcher(setup.task.name, total)
-    with asking.annotator(setup, read_examples(setup, reading), reading.seed) as annotator:
+    with asking.annotator(setup, read_examples(setup, reading), reading) as annotator:
         if not streams:
             check_inputs(annotator.task, reading.select(documents()))
         annotated = watcher.watch(annotator.stream(reading.select(documents())))
@@ -121,20 +128,20 @@ def evaluate(
     setup = asking.complete(shaping.setup(task))
     if (writing.output or writing.to) and str(writing.path) == STDIN:
         raise InputError("The scores go to standard output. Name a file with -o for the documents.")
-    writing.check(gold, setup.examples, shaping.instructions, asking.cache)
+    writing.check(gold, setup.examples, shaping.instructions, asking.cache, asking.calibrate)
     documents = labelled(reading.documents(setup.task, gold), setup.task, str(gold))
     labels, examples = setup.task.labels_in(documents), read_examples(setup, reading)
     fitted = fit_to_gold(setup.task, documents, str(gold), examples or [], str(setup.examples))
     documents = list(reading.select(documents))
-    blanks = [fitted.blank(document, raw) for document in documents]
-    check_inputs(fitted, blanks)
+    check_inputs(fitted, (fitted.blank(document, raw) for document in documents))
 
     watcher = Watcher(setup.task.name, len(documents))
-    with asking.annotator(replace(setup, task=fitted), examples, reading.seed) as annotator:
-        predicted = list(watcher.watch(annotator.stream(blanks)))
+    with asking.annotator(replace(setup, task=fitted), examples, reading) as annotator:
+        report, predicted = run_and_score(
+            annotator, documents, labels, raw, reading.seed, watcher.watch
+        )
     failed = watcher.summarise()
-    pairs = zip(documents, predicted, strict=True)
-    print_report(compare(fitted, pairs, labels, reading.seed), json)
+    print_report(report, json)
     if writing.output:
         write(predicted, writing.output, format=writing.to)
     raise typer.Exit(SOME_FAILED if failed else 0)
@@ -189,6 +196,48 @@ def convert(
     Writing(target, to).check(source)
     documents = reading.documents(Scoring().setup(task).task if task else None, source)
     write(reading.select(documents), target, format=to)
+
+
+@app.command("train")
+@with_groups
+def train_student(
+    task: Task,
+    examples: Annotated[
+        list[Path], typer.Argument(metavar="EXAMPLES...", help="Gold, the output of run, or both.")
+    ],
+    *,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Save it here.")],
+    encoder: Annotated[
+        str, typer.Option("--encoder", metavar="NAME", help="A Hugging Face name or a folder.")
+    ] = DEFAULT_ENCODER,
+    epochs: Annotated[
+        int | None,
+        typer.Option("--epochs", metavar="N", help="By default, fewer for more examples."),
+    ] = None,
+    json: Json = False,
+    shaping: Shaping,
+    reading: Reading,
+) -> None:
+    """Train a small model, to run alone or in a cascade."""
+    taught = shaping.setup(task).task
+    check_output(output)
+    documents = [
+        document
+        for path in examples
+        for document in labelled(
+            reading.documents(taught, path, or_text=len(examples) > 1), taught, str(path)
+        )
+    ]
+    check_labels(taught, taught.labels_in(documents), str(examples[0]))
+    report = train(
+        taught, reading.select(documents), output, encoder=encoder, epochs=epochs, seed=reading.seed
+    )
+    say(f"Saved. Use it with --model student:{output}")
+    if report:
+        say("On the held-back examples:")
+        print_report(report, json)
+    else:
+        say("There were too few examples to hold any back, so it is unscored and uncalibrated.")
 
 
 @app.command()

@@ -109,7 +109,7 @@ class Asking:
         Path | None, flag("Task", "--examples", "FILE", "Labelled texts to show the model.")
     ] = None
     model: Annotated[
-        str, flag("Model", "--model", "SPEC", "local:NAME-OR-FOLDER or openai:NAME.")
+        str, flag("Model", "--model", "SPEC", "local:NAME-OR-FOLDER, openai:NAME or student:DIR.")
     ] = DEFAULT_MODEL
     base_url: Annotated[
         str | None, flag("Model", "--base-url", "URL", "An OpenAI-compatible server.")
@@ -122,30 +122,43 @@ class Asking:
     ] = None
     cache: Annotated[Path | None, flag("Model", "--cache", "PATH", "Keep replies here.")] = None
     no_cache: Annotated[bool, flag("Model", "--no-cache", None, "Keep and reuse none.")] = False
-    recipe: Annotated[str | None, flag("Prompt", "--recipe", "NAME", "How the model is asked.")] = (
-        None
-    )
+    recipe: Annotated[str | None, flag("Prompt", "--recipe", "NAME", "default or cascade.")] = None
     shots: Annotated[
         int | None, flag("Prompt", "--shots", "K", "The most demonstrations in a prompt.")
     ] = None
     style: Annotated[str | None, flag("Prompt", "--style", "NAME", "json or lines.")] = None
     retriever: Annotated[
-        str | None, flag("Prompt", "--retriever", "NAME", "lexical, embeddings or random.")
+        str | None, flag("Prompt", "--retriever", "NAME", "lexical, embeddings, random or student.")
     ] = None
     window: Annotated[
         int | None, flag("Prompt", "--window", "BYTES", "The most text in one request.")
     ] = None
+    student: Annotated[
+        Path | None,
+        flag("Student", "--student", "DIR", "A student, to retrieve and to answer first."),
+    ] = None
+    escalate: Annotated[
+        float | None, flag("Student", "--escalate", "SHARE", "The most that a cascade sends on.")
+    ] = None
+    calibrate: Annotated[
+        Path | None, flag("Scores", "--calibrate", "FILE", "Labelled texts to calibrate scores on.")
+    ] = None
+    min_score: Annotated[
+        float, flag("Scores", "--min-score", "X", "Drop annotations that score less.")
+    ] = 0.0
 
     def complete(self, setup: Setup) -> Setup:
         changes: dict[str, Any] = {
             name: value
-            for name in ("shots", "style", "retriever", "window")
+            for name in ("shots", "style", "retriever", "window", "escalate")
             if (value := getattr(self, name)) is not None
         }
         recipe = replace(named(self.recipe or setup.recipe), **changes)
         return Setup(setup.task, self.examples or setup.examples, recipe)
 
-    def annotator(self, setup: Setup, examples: list[Document] | None, seed: int) -> Annotator:
+    def annotator(
+        self, setup: Setup, examples: list[Document] | None, reading: Reading
+    ) -> Annotator:
         if self.cache and self.no_cache:
             raise InputError("--cache and --no-cache contradict each other. Give one.")
         settings = pairs("--param", "KEY=VALUE", self.param or ())
@@ -158,7 +171,10 @@ class Asking:
             params={key: json_or_text(value) for key, value in settings.items()},
             cache=self.cache or not self.no_cache,
             concurrency=self.concurrency,
-            seed=seed,
+            seed=reading.seed,
+            student=self.student,
+            calibrate=read_examples(replace(setup, examples=self.calibrate), reading),
+            min_score=self.min_score,
         )
 
 

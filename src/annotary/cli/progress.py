@@ -34,7 +34,7 @@ class Watcher:
         self._layer = layer
         self._total = total
         self._began = time.monotonic()
-        self._documents = self._found = self._ungrounded = self._failed = 0
+        self._documents = self._found = self._ungrounded = self._failed = self._escalated = 0
         self._first_failure = ""
         self._notes: dict[str, None] = {}
 
@@ -73,6 +73,8 @@ class Watcher:
             f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
             f"{self._failed:,} failed."
         )
+        if self._escalated:
+            say(f"The language model had a say on {_some(self._escalated, 'passage')}.")
         for note in self._notes:
             say(f"Warning: {note}", "yellow")
         if self._failed:
@@ -86,8 +88,9 @@ class Watcher:
         found = sum(item.layer == self._layer for kind in kinds for item in kind)
         self._found += found or len(document.spans_in(self._layer))
         self._ungrounded += sum(item.layer == self._layer for item in document.ungrounded)
-        for made in document.provenance:
-            self._notes |= dict.fromkeys(made.notes if made.layer == self._layer else ())
+        for made in (made for made in document.provenance if made.layer == self._layer):
+            self._notes |= dict.fromkeys(made.notes)
+            self._escalated += len(made.escalated)
         if errors := document.errors_in(self._layer):
             self._failed += 1
             self._first_failure = self._first_failure or f"{document.id}: {errors[0].message}"

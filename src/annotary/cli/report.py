@@ -29,9 +29,14 @@ def print_report(report: Report, as_json: bool) -> None:
     for label, figures in report.scores.get("labels", {}).items():
         matches.add_row(Text(printable(label)), *_cells(figures.get("strict", figures)))
     console = Console(highlight=False)
-    for table in rates, matches, _confusion(report.scores.get("confusion", {})):
+    curve = _table("--escalate", "Sent", report.metric)
+    for point in report.scores.get("curve", ()):
+        curve.add_row(f"{point['escalate']:g}", f"{point['sent']:.1%}", f"{point['score']:.2f}")
+    for table in rates, matches, curve, _confusion(report.scores.get("confusion", {})):
         if table.rows:
             console.print(table, "")
+    if found := report.scores.get("calibration"):
+        console.print(f"Calibration error {found['error']:.3f} on {found['annotations']:,} scores.")
     rule = report.scores.get("tag_rule")
     console.print(
         f"[bold]{report.metric} {report.score:.2f}[/] (documents: {report.documents:,}, failed: "

@@ -1,7 +1,7 @@
 """The senses that a predicate may have: those in the frames, and those in the examples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from annotary.document import Frame
 from annotary.lexicon.propbank import Lexicon, Roleset
@@ -10,25 +10,31 @@ from annotary.spanset import has_sense, lemma_of
 _PARTICLE_REACH = 6
 
 
+Known = Mapping[str, Sequence[Sequence[str]]]
+"""For each word in lower case, the lemmas and senses that it had, the commonest first."""
+
+
+def tally_senses(examples: Iterable[tuple[str, Frame]]) -> dict[str, list[tuple[str, str]]]:
+    """`examples` are predicates, each with its word as written."""
+    counts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for form, frame in examples:
+        counts[form.casefold()][lemma_of(frame), frame.label if has_sense(frame) else ""] += 1
+    return {form: [pair for pair, _ in seen.most_common()] for form, seen in counts.items()}
+
+
 class Senses:
-    def __init__(self, lexicon: Lexicon, examples: Iterable[tuple[str, Frame]]) -> None:
-        """`examples` are predicates, each with its word as written."""
-        self._lexicon = lexicon
-        self._lemmas: dict[str, Counter[str]] = defaultdict(Counter)
+    def __init__(self, lexicon: Lexicon, known: Known) -> None:
+        self._lexicon, self._known = lexicon, known
         self._seen: dict[str, set[str]] = defaultdict(set)
-        for form, frame in examples:
-            lemma = lemma_of(frame)
-            self._lemmas[form.casefold()][lemma] += 1
-            if has_sense(frame):
-                self._seen[lemma].add(frame.label)
-                self._seen[form.casefold()].add(frame.label)
+        for form, pairs in known.items():
+            for lemma, sense in (pair for pair in pairs if pair[1]):
+                self._seen[lemma].add(sense)
+                self._seen[form].add(sense)
 
     def look_up(self, words: Sequence[str], lemma: str | None) -> tuple[str, list[str]]:
         """The lemma and the senses of the first of these words. Lemmas are guessed for English."""
         form, following = words[0].casefold(), words[1 : 1 + _PARTICLE_REACH]
-        lemmas = (
-            [lemma] if lemma else [x for x, _ in self._lemmas.get(form, Counter()).most_common()]
-        )
+        lemmas = [lemma] if lemma else [pair[0] for pair in self._known.get(form, ())]
         if not lemma:
             from simplemma import lemmatize
 

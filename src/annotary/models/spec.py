@@ -9,6 +9,12 @@ from annotary.models.protocol import Model
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
+def student_in(spec: str) -> str | None:
+    """The folder, if the spec is `student:FOLDER`."""
+    provider, _, folder = spec.partition(":")
+    return folder if provider == "student" and folder else None
+
+
 def open_model(spec: str, base_url: str | None, params: Mapping[str, Any]) -> Model:
     provider, _, name = spec.partition(":")
     if provider == "openai" and name:
@@ -23,6 +29,6 @@ def open_model(spec: str, base_url: str | None, params: Mapping[str, Any]) -> Mo
             raise InputError("--base-url is for a model on a server. Add --model openai:NAME.")
         return LocalModel(name, params)
     raise InputError(
-        f'"{spec}" does not name a provider and a model. Write local:NAME-OR-FOLDER, or '
-        "openai:NAME for OpenAI and, with --base-url, for any server that is compatible."
+        f'"{spec}" does not name a provider and a model. Write local:NAME-OR-FOLDER, student:DIR, '
+        "or openai:NAME for OpenAI and, with --base-url, for any server that is compatible."
     )

@@ -30,6 +30,7 @@ class Classify(Judging):
     """
 
     name = "classify"
+    learned = ("multi_label",)
     _asks = "Choose the label that fits the text best."
 
     def __init__(
@@ -92,6 +93,7 @@ class Classify(Judging):
                 asks=self.asking(_EACH),
                 labels=_YES_NO,
                 query=f"{label.name} ({label.description})" if label.description else label.name,
+                kin=(label.name,),
                 listed=True,
             )
             for label in self.labels

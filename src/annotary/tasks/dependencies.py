@@ -45,14 +45,15 @@ class Dependencies(Task):
     name = "dependencies"
     unit = "sentence"
     holds = "arcs"
+    learned = ("several_roots", "root", "universal")
 
     def __init__(
         self, labels: Labels = (), *, several_roots: bool | None = None, instructions: str = ""
     ) -> None:
         super().__init__(labels, instructions=instructions)
         self.several_roots = several_roots
-        self._root = "root"
-        self._universal = True
+        self.root = "root"
+        self.universal = True
 
     def fitted(self, documents: Sequence[Document]) -> Self:
         found, meanings = self.names or self.labels_in(documents), inventory("relations")
@@ -66,8 +67,8 @@ class Dependencies(Task):
         return self.but(
             labels=with_meanings(self.labels or check_labels(names), meanings if universal else {}),
             several_roots=several if self.several_roots is None else self.several_roots,
-            _root=root[0][0] if root else self._root,
-            _universal=universal,
+            root=root[0][0] if root else self.root,
+            universal=universal,
         )
 
     async def annotate(self, document: Document, inquiry: Inquiry) -> Document:
@@ -82,7 +83,7 @@ class Dependencies(Task):
             for at, (head, score) in enumerate(self._tree(answers, inquiry)):
                 word = passage.first + at
                 if head is None:
-                    arcs[word] = Arc(self.name, word, None, self._root, score)
+                    arcs[word] = Arc(self.name, word, None, self.root, score)
                 else:
                     arcs[word] = Arc(self.name, word, passage.first + head, _UNSPECIFIED, score)
                     asked[word] = self._ask_relation(passage, at, head)
@@ -120,7 +121,7 @@ class Dependencies(Task):
         return lessons
 
     def bundled_lessons(self) -> list[Lesson]:
-        golds = bundled.documents("syntax.conllu") if self._universal else ()
+        golds = bundled.documents("syntax.conllu") if self.universal else ()
         return [lesson for gold in golds for lesson in self.lessons(gold, bundled.WINDOWS)]
 
     def score(self, pairs: Pairs, seed: int = 0) -> Report:
@@ -142,7 +143,7 @@ class Dependencies(Task):
 
     @property
     def _relations(self) -> tuple[Label, ...]:
-        return tuple(x for x in self.labels if x.name != self._root) or (Label(_UNSPECIFIED),)
+        return tuple(x for x in self.labels if x.name != self.root) or (Label(_UNSPECIFIED),)
 
     def _ask_heads(self, passage: Passage) -> list[Choose]:
         forms = [" ".join(passage.form(at).split()) for at in range(len(passage.words))]
@@ -151,7 +152,7 @@ class Dependencies(Task):
             for n, form in enumerate(["", *forms])
         )
         main = "the main word of each utterance" if self.several_roots else "its one main word"
-        asks = self.asking(_HEADS.format(main) + _CONTENT_HEADS * self._universal)
+        asks = self.asking(_HEADS.format(main) + _CONTENT_HEADS * self.universal)
         return [
             Choose(
                 passage=passage,

@@ -34,6 +34,7 @@ class Entities(Task):
     """
 
     name = "entities"
+    learned = ("nested", "attributes")
 
     def __init__(
         self,
@@ -45,7 +46,12 @@ class Entities(Task):
     ) -> None:
         super().__init__(labels, instructions=instructions)
         self.nested = nested
-        self._attributes = Attributes(attributes or {}, self.names, self.asking)
+        self.attributes = dict(attributes or {})
+        Attributes(self.attributes, self.names, self.asking)  # A mistake shows at once.
+
+    @property
+    def _attributes(self) -> Attributes:
+        return Attributes(self.attributes, (), self.asking)
 
     async def annotate(self, document: Document, inquiry: Inquiry) -> Document:
         return document.adding(spans=await self.find(document, inquiry, self.name))

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from annotary.document import Document, Frame
 from annotary.questions import Answer, Focus, Label, Lesson, Mark, Marked
@@ -50,6 +50,7 @@ class Events(Task):
 
     name = "events"
     holds = "frames"
+    learned = ("shared_triggers",)
 
     def __init__(
         self,
@@ -65,7 +66,7 @@ class Events(Task):
         else:
             self._for_all = check_labels(roles)
         super().__init__(labels or list(self.roles), instructions=instructions)
-        self._shared_triggers = False
+        self.shared_triggers = False
         check_known("roles", self.roles, self.names)
 
     def fitted(self, documents: Sequence[Document]) -> Self:
@@ -82,8 +83,18 @@ class Events(Task):
                 ", ".join(_GENERAL_ROLES),
             )
             roles |= dict.fromkeys(unknown, check_labels(_GENERAL_ROLES))
-        shared = self._shared_triggers or any(overlap(self._triggers(x)) for x in documents)
-        return task.but(roles=roles, _shared_triggers=shared)
+        shared = self.shared_triggers or any(overlap(self._triggers(x)) for x in documents)
+        return task.but(roles=roles, shared_triggers=shared)
+
+    def schema(self) -> dict[str, Any]:
+        roles = {
+            name: {x.name: x.description for x in listed} for name, listed in self.roles.items()
+        }
+        return super().schema() | {"roles": roles}
+
+    def with_schema(self, schema: Mapping[str, Any]) -> Self:
+        roles = {name: check_labels(listed) for name, listed in schema["roles"].items()}
+        return super().with_schema(schema).but(roles=roles)
 
     async def annotate(self, document: Document, inquiry: Inquiry) -> Document:
         triggers = await inquiry.mark(document, self._ask_triggers)
@@ -134,7 +145,7 @@ class Events(Task):
             topic="triggers",
             asks=self.asking(_TRIGGERS),
             labels=self.labels,
-            nested=self._shared_triggers,
+            nested=self.shared_triggers,
             numbered=True,
         )
 

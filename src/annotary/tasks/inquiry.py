@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from annotary.document import Document, Failure, Provenance, Ungrounded
+from annotary.document import Document, Failure, Provenance, Range, Ungrounded
 from annotary.questions import Answer, Answerer, Mark, Marked, Question, combine, enforce
 from annotary.text.passages import Passage, Windows
 
@@ -15,6 +15,12 @@ class Inquiry:
         self._by = by
         self._failures: list[Failure] = []
         self._ungrounded: list[Ungrounded] = []
+        self._escalated: dict[Range, None] = {}
+
+    @property
+    def scored(self) -> bool:
+        """Whether any answer so far came with scores."""
+        return self._by.basis is not None
 
     async def ask(self, questions: Sequence[Question]) -> list[Answer]:
         """An answer for each question. One that failed has no spans and nothing chosen."""
@@ -47,7 +53,7 @@ class Inquiry:
             annotated=[layer],
             ungrounded=[replace(item, layer=layer) for item in ungrounded],
             errors=[replace(failure, layer=layer) for failure in dict.fromkeys(self._failures)],
-            provenance=[replace(self._by, layer=layer)],
+            provenance=[replace(self._by, layer=layer, escalated=tuple(sorted(self._escalated)))],
         )
 
     async def _gather(self, questions: Sequence[Question]) -> list[Answer]:
@@ -61,6 +67,8 @@ class Inquiry:
             self._ungrounded += [Ungrounded("", x.text, x.label) for x in answer.ungrounded]
             for note in answer.notes:
                 self.note(note)
+            if answer.escalated:
+                self._escalated[offset, question.passage.end] = None
             if answer.basis and not self._by.basis:
                 self._by = replace(self._by, basis=answer.basis)
         return answers

@@ -48,6 +48,7 @@ class Relations(Task):
 
     name = "relations"
     holds = "relations"
+    learned = ("symmetric",)
 
     def __init__(
         self,
@@ -92,6 +93,23 @@ class Relations(Task):
         if any(overlap(as_marked(document.spans_in(entities.name))) for document in documents):
             entities = entities.but(nested=True)
         return task.but(arguments=arguments, entities=entities)
+
+    def schema(self) -> dict[str, Any]:
+        arguments = {name: sorted(pairs) for name, pairs in self.arguments.items()}
+        return super().schema() | {"arguments": arguments, "entities": self.entities.schema()}
+
+    def with_schema(self, schema: Mapping[str, Any]) -> Self:
+        return (
+            super()
+            .with_schema(schema)
+            .but(
+                arguments={
+                    name: _pairs(name, pairs) for name, pairs in schema["arguments"].items()
+                },
+                entities=self.entities.with_schema(schema["entities"]),
+                symmetric=sorted({*self.symmetric, *schema["symmetric"]}),
+            )
+        )
 
     def lacks(self, document: Document) -> str | None:
         if self.given and self.given not in document.annotated:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 
 from annotary.document import Document, Frame
 from annotary.lexicon.propbank import Lexicon, load_lexicon
-from annotary.lexicon.senses import Senses
+from annotary.lexicon.senses import Known, Senses, tally_senses
 from annotary.models.cache import Cache
 from annotary.questions import Answer, Choose, Focus, Label, Lesson, Mark, Marked
 from annotary.scoring.report import Report
@@ -62,6 +62,7 @@ class Roles(Task):
     name = "roles"
     unit = "sentence"
     holds = "frames"
+    learned = ("heads", "known_senses")
 
     def __init__(
         self,
@@ -75,7 +76,8 @@ class Roles(Task):
         super().__init__(labels, instructions=instructions)
         check_known("given", [given] if given else [], ["predicates"])
         self.frames, self.heads, self.given = frames, heads, given
-        self._senses = Senses(Lexicon(), ())
+        self.known_senses: Known = {}
+        self._senses = Senses(Lexicon(), {})
 
     def labels_in(self, documents: Iterable[Document]) -> list[str]:
         frames = (frame for document in documents for frame in document.frames_in(self.name))
@@ -100,7 +102,8 @@ class Roles(Task):
             for document in map(tokenised, examples)
             for word, frame in self._frames(document).items()
         ]
-        return self.but(_senses=Senses(lexicon, seen))
+        known = {**self.known_senses, **tally_senses(seen)}
+        return self.but(known_senses=known, _senses=Senses(lexicon, known))
 
     def lacks(self, document: Document) -> str | None:
         if self.given and self.name not in document.annotated:

@@ -1,7 +1,7 @@
 """What every task is: a program of questions, its lessons and its scorer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, Literal, Self
@@ -28,7 +28,10 @@ class Task(ABC):
     """What one answer is about. It decides the default size of a passage."""
     holds: Literal["spans", "relations", "frames", "tags", "arcs", "verdicts"] = "spans"
     """The annotations that carry its labels."""
+    learned: tuple[str, ...] = ()
+    """The settings, besides labels, that a student must keep and that JSON can hold as they are."""
     multi_label: bool | None = None
+    given: str | None = None
 
     def __init__(self, labels: Labels = (), *, instructions: str = "") -> None:
         self.labels = check_labels(labels)
@@ -96,6 +99,20 @@ class Task(ABC):
     def prepared(self, examples: Sequence[Document], cache: Cache | None) -> Self:
         """The task with its resources loaded. Unlike `fitted`, this never sees gold."""
         return self
+
+    def schema(self) -> dict[str, Any]:
+        """All that `fitted` settled, as JSON. A student keeps it."""
+        plain = {name: getattr(self, name) for name in self.learned}
+        return {"labels": {label.name: label.description for label in self.labels}, **plain}
+
+    def with_schema(self, schema: Mapping[str, Any]) -> Self:
+        return self.but(
+            labels=check_labels(schema["labels"]), **{x: schema[x] for x in self.learned}
+        )
+
+    def for_training(self) -> Self:
+        """The task with all its steps, so that one student serves with and without `given`."""
+        return self.but(given=None) if self.given else self
 
     def lacks(self, document: Document) -> str | None:
         """What the document needs before it can be annotated, as a message."""

@@ -21,6 +21,7 @@ Pool = dict[nn.Module, Tensor]
 """For each attention layer, a tensor of keys and values: 2 x heads x slots x width."""
 
 _UNSEEN = 1 << 30
+_ROWS_A_COPY = 16  # Copying a slot costs about as much as this many queries attending to it.
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class _Block:
 class Pass:
     """The layout of one forward pass.
 
-    A long chunk with a small part of the pool attends alone, to a copy of its own slots. The rest
+    A chunk attends alone, to a copy of its own slots, where that saves more than it costs. The rest
     attend together to the whole pool under a mask, which reads a shared prefix only once.
     """
 
@@ -69,7 +70,7 @@ class Pass:
         for chunk in chunks:
             slots, order = torch.tensor(chunk.slots), torch.arange(len(chunk.slots))
             here = order[-chunk.fresh :, None]
-            if chunk.fresh > 16 and 2 * len(slots) < self.size:
+            if chunk.fresh * (self.size - len(slots)) > _ROWS_A_COPY * len(slots):
                 self._gather(together)
                 self.blocks.append(_Block(slots.to(device), here - order))
             else:

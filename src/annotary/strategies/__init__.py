@@ -1,0 +1,1 @@
+"""Ways to combine answerers. None names a task."""

@@ -1,0 +1,1 @@
+"""A small encoder, fine-tuned to answer one task's questions."""

@@ -1,0 +1,178 @@
+import json
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from annotary import (
+    NLI,
+    POS,
+    QA,
+    Annotator,
+    Choice,
+    Classify,
+    Dependencies,
+    Document,
+    Entities,
+    Events,
+    InputError,
+    ModelError,
+    Relations,
+    Roles,
+    Sentiment,
+    evaluate,
+    train,
+    write,
+)
+from annotary.document import Failure, Provenance
+from annotary.tasks import bundled
+from tests.support import kinds, load, marked, mentions, places, saved
+
+PEOPLE, TOWNS = ["Ada", "Bo Lind", "Cy", "Dana", "Eve"], ["Oslo", "Bergen", "Rome", "New York"]
+FORMS = [
+    "[{}|person] moved to [{}|place].",
+    "We saw [{}|person] in [{}|place] today.",
+    "Did [{}|person] like [{}|place]?",
+]
+GOLD = [marked(form.format(*names)) for form, *names in product(FORMS, PEOPLE, TOWNS)]
+
+
+def with_attributes():
+    records = [
+        {"text": text, "entities": [{"text": "aspirin", "label": "drug", "attributes": values}]}
+        for text, values in [
+            ("Take 5 mg of aspirin.", {"negated": False, "dose": "5 mg"}),
+            ("He had no aspirin.", {"negated": True, "dose": None}),
+        ]
+    ]
+    return load("a.jsonl", records)
+
+
+def several_labels():
+    texts = {"Cheap and fast": ["price", "speed"], "Too slow": ["speed"], "It is red": []}
+    return load("a.jsonl", [{"text": text, "labels": labels} for text, labels in texts.items()])
+
+
+@pytest.mark.parametrize(
+    ("task", "source"),
+    [
+        (Entities(attributes={"negated": [True, False], "dose": ""}), with_attributes),
+        (Relations(), "relations.jsonl"),
+        (Events(), "events.jsonl"),
+        (POS(), "syntax.conllu"),
+        (Dependencies(), "syntax.conllu"),
+        (Roles(), "roles.conll"),
+        (QA(), "qa.jsonl"),
+        (Choice(), "choice.jsonl"),
+        (NLI(), "nli.jsonl"),
+        (Sentiment(), "sentiment.jsonl"),
+        (Classify(), several_labels),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_a_student_learns_what_it_is_shown_and_knows_its_own_schema(task, source, encoder, server):
+    gold = source() if callable(source) else bundled.documents(source, task.name)
+    assert train(task, gold, "student", encoder=encoder, epochs=60) is None
+    with Annotator(type(task)(), "student:student") as annotator:
+        report = evaluate(annotator, gold)
+    assert (report.score > 85, report.failed) == (True, 0)
+    assert report.scores.get("attributes", {"f1": 100})["f1"] > 80
+
+    server.script = lambda _: "Unreadable."
+    settings = {"base_url": server.url, "cache": False, "examples": gold, "shots": 1}
+    with Annotator(
+        type(task)(), "openai:x", student="student", escalate=0.5, **settings
+    ) as cascade:
+        assert evaluate(cascade, gold).score == report.score
+    assert server.requests
+
+
+@pytest.fixture(scope="module")
+def student(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("students") / "names"
+    report = train(Entities(), GOLD, folder, encoder=encoder, epochs=8)
+    assert (report.documents, report.score) == (6, 100)
+    return folder
+
+
+def test_new_names_calibrated_scores_and_provenance(student):
+    with Annotator(Entities(), f"student:{student}") as annotate:
+        document = annotate("Maria moved to Paris.")
+    assert mentions(document) == [("Maria", "person"), ("Paris", "place")]
+    assert all(0.5 < span.score <= 1 for span in document.spans)
+    assert (document.provenance[0].model, document.provenance[0].basis) == (
+        f"student:{student}",
+        "calibrated",
+    )
+
+
+def test_a_passage_longer_than_the_encoder_is_read_to_its_end(student):
+    gold = marked("we saw [Ada|person] in [Oslo|place] today and " * 25)
+    with Annotator(Entities(), f"student:{student}") as annotate:
+        assert set(places(annotate(gold.text))) >= set(places(gold))
+
+
+def test_another_task_or_other_labels_are_refused_by_name(student):
+    with pytest.raises(InputError, match="trained for entities, not pos"):
+        Annotator(POS(), f"student:{student}")
+    with pytest.raises(InputError, match="has the labels person, place, not drug"):
+        Annotator(Entities(["drug"]), f"student:{student}")
+
+
+def test_a_folder_that_is_no_student_or_a_newer_one():
+    with pytest.raises(ModelError, match="not a student"):
+        Annotator(Entities(), "student:.")
+    saved("student.json", '{"annotary_student": 2}')
+    with pytest.raises(ModelError, match="Upgrade"):
+        Annotator(Entities(), "student:.")
+
+
+def test_a_users_folder_is_never_replaced_and_a_failed_save_keeps_the_old_student(
+    encoder, monkeypatch
+):
+    Path("mine").mkdir()
+    saved("mine/notes.txt", "Keep me.")
+    with pytest.raises(InputError, match="not a student's"):
+        train(Entities(), GOLD[:3], "mine", encoder=encoder)
+    train(Entities(), GOLD[:3], "student", encoder=encoder, epochs=1)
+    before = Path("student/model.safetensors").read_bytes()
+    monkeypatch.setattr("annotary.student.network.save_model", lambda *_: Path("absent").stat())
+    with pytest.raises(FileNotFoundError):
+        train(Entities(), GOLD[:3], "student", encoder=encoder, epochs=1, seed=1)
+    assert Path("student/model.safetensors").read_bytes() == before
+    assert sorted(path.name for path in Path().iterdir()) == ["mine", "student"]
+
+
+def test_the_seed_decides_the_weights(encoder):
+    def weights(seed):
+        train(Entities(), GOLD[:9], "student", encoder=encoder, epochs=1, seed=seed)
+        return Path("student/model.safetensors").read_bytes()
+
+    assert weights(0) == weights(0) != weights(1)
+
+
+def test_distilling_skips_what_failed_prefers_gold_and_records_the_teacher(encoder):
+    def by_model(document, **changes):
+        return replace(document, provenance=(Provenance("entities", "openai:big", {}),), **changes)
+
+    failed = by_model(
+        marked("Zoe moved to Lima."), errors=(Failure("entities", "refused", "", 0, 18),)
+    )
+    documents = [GOLD[0], by_model(GOLD[0], spans=()), by_model(GOLD[1]), failed, Document("Zoe")]
+    train(Entities(), documents, "student", encoder=encoder, epochs=1)
+    card = json.loads(Path("student/student.json").read_text())
+    assert (card["labelled_by"], len(card["trained_on"])) == ({"gold": 1, "openai:big": 2}, 2)
+
+
+def test_a_query_too_long_for_the_encoder_is_a_failure(encoder):
+    train(NLI(), bundled.documents("nli.jsonl"), "student", encoder=encoder, epochs=1)
+    with Annotator(NLI(query="very " * 99), "student:student") as annotate:
+        assert kinds(annotate("It rained.")) == ["too_long"]
+
+
+def test_the_commands(cli, encoder):
+    write(GOLD, "gold.jsonl")
+    trained = cli("train entities gold.jsonl -o student --epochs 6 --json", ["--encoder", encoder])
+    assert (json.loads(trained.stdout)["documents"], "Epoch 6 of 6" in trained.stderr) == (6, True)
+    assert "Calibration error" in cli("eval entities gold.jsonl --model student:student").stdout
