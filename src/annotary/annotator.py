@@ -1,19 +1,15 @@
 """Put a task, a model and a recipe together."""
 
 import logging
-import random
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from annotary.assembly import examples_in, open_student, prompted, unseen
-from annotary.calibration import Calibrated, fit_by_topic
-from annotary.concurrency import Background, blocks
-from annotary.confidence import above
+from annotary.concurrency import Background
 from annotary.document import Document, Provenance
 from annotary.errors import InputError
 from annotary.formats.reader import Source
@@ -21,11 +17,9 @@ from annotary.labelled import labelled
 from annotary.models.cache import Cache, Cached
 from annotary.models.protocol import Model
 from annotary.models.spec import DEFAULT_MODEL, open_model, student_in
-from annotary.questions import Answerer, Example
 from annotary.recipes import Recipe, named, settle
-from annotary.retrieval.demonstrations import by_topic
-from annotary.strategies.cascade import BLOCK, MAX_FITTED, Allowance, Cascade
-from annotary.tasks.inquiry import Inquiry
+from annotary.runners import Cascading, Direct, Job
+from annotary.strategies.cascade import BLOCK, Allowance, Cascade
 from annotary.tasks.task import Task
 from annotary.text.passages import Windows
 
@@ -81,28 +75,12 @@ class Annotator:
         _check_examples(task, gold or [])
         folder = alone or student
         pupil, task = open_student(folder, task) if folder else (None, task.fitted(gold or []))
-        teacher = (
-            None
-            if alone
-            else open_model(model, base_url, params or {})
-            if isinstance(model, str)
-            else model
-        )
-        store = (
-            Cache(None if cache is True else Path(cache).expanduser())
-            if cache and teacher
-            else None
-        )
-        teacher = Cached(teacher, store) if teacher and store else teacher
-        self._background = Background()
-        self._close = weakref.finalize(
-            self, self._background.close, teacher.close if teacher else None
-        )
-        self.task = task.prepared(gold or [], store)
-        self._min_score = min_score
-        self._cascade: Cascade | None = None
+        teacher, store = (None, None) if alone else _open(model, base_url, params or {}, cache)
+        background = Background()
+        self._close = weakref.finalize(self, background.close, teacher.close if teacher else None)
+        self.task = task = task.prepared(gold or [], store)
 
-        self._answerer: Answerer
+        self._runner: Direct | Cascading
         if teacher:
             local = teacher.profile.constrains
             plan = settle(
@@ -114,28 +92,29 @@ class Annotator:
                 seed=seed,
             )
             concurrency = concurrency or (64 if local else 8)
-            self._answerer = prompted(self.task, teacher, gold, plan, concurrency, store, pupil)
-            self._windows = Windows(plan.window, plan.by_sentence)
-            self._provenance = Provenance(task.name, teacher.profile.name, plan.record())
+            asker = prompted(task, teacher, gold, plan, concurrency, store, pupil)
+            by = Provenance(task.name, teacher.profile.name, plan.record())
+            job = Job(task, Windows(plan.window, plan.by_sentence), by, min_score)
             # Output is in order, so without slack one slow document would leave the model idle.
-            self._ahead = 4 * concurrency
-        if pupil and (alone or recipe.escalate is not None):
-            self._windows = Windows(pupil.card.window, pupil.card.by_sentence)
-            fitting = unseen(
-                examples_in(self.task, checks or gold or [], self._windows), pupil.card
+            self._runner = Direct(job, background, asker, ahead=4 * concurrency)
+            if recipe.escalate is None:
+                self._runner.calibrate(
+                    examples_in(task, checks or [], job.windows), seed, capped=True
+                )
+                return
+        assert pupil
+        windows = Windows(pupil.card.window, pupil.card.by_sentence)
+        fitting = unseen(examples_in(task, checks or gold or [], windows), pupil.card)
+        if teacher:
+            job = Job(task, windows, replace(by, model=f"student:{folder} + {by.model}"), min_score)
+            self._runner = Cascading(
+                job, background, Cascade(pupil, asker), Allowance(recipe.escalate or 0)
             )
-            if teacher:
-                by = f"student:{folder} + {teacher.profile.name}"
-                self._provenance = replace(self._provenance, model=by)
-                self._cascade = Cascade(pupil, self._answerer)
-                self._allowance = Allowance(recipe.escalate or 0)
-                self._fit(self._cascade, fitting if recipe.escalate else [])
-            else:
-                self._answerer, self._ahead = pupil, 2 * BLOCK
-                self._provenance = Provenance(task.name, f"student:{folder}", {"name": "student"})
-                self._calibrate(fitting)
-        elif checks:
-            self._calibrate(_capped(examples_in(self.task, checks, self._windows), seed))
+            self._runner.fit(fitting)
+        else:
+            by = Provenance(task.name, f"student:{folder}", {"name": "student"})
+            self._runner = Direct(Job(task, windows, by, min_score), background, pupil, 2 * BLOCK)
+            self._runner.calibrate(fitting, seed, capped=False)
 
     def __call__(self, text: str | Document) -> Document:
         """Annotate one text. Look at `.errors` of the result: a failed request does not raise."""
@@ -148,12 +127,7 @@ class Annotator:
             raise InputError("stream takes many texts. For one, call the annotator itself.")
         if not self._close.alive:
             raise InputError("This annotator is closed. Make a new one.")
-        documents = map(_as_document, texts)
-        if self._cascade:
-            return self._in_blocks(self._cascade, documents, self._allowance)
-        return self._background.map(
-            partial(self._annotate, answerer=self._answerer), documents, self._ahead
-        )
+        return self._runner.stream(map(_as_document, texts))
 
     def close(self) -> None:
         """Release the model, the connections and the cache."""
@@ -165,62 +139,6 @@ class Annotator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _in_blocks(
-        self,
-        cascade: Cascade,
-        documents: Iterable[Document],
-        allowance: Allowance,
-        replay: bool = False,
-    ) -> Iterator[Document]:
-        job = partial(cascade.annotate, run=self._annotate, allowance=allowance, replay=replay)
-        for block in self._background.map(job, blocks(documents, BLOCK), 1):
-            yield from block
-
-    def _by_share(
-        self, documents: Sequence[Document]
-    ) -> Iterator[tuple[Allowance | None, Iterator[Document]]]:
-        """The run itself and then, for a cascade, runs at lower shares that cost no request."""
-        if not (cascade := self._cascade):
-            yield None, self.stream(documents)
-            return
-        cascade.heard, share = {}, self._allowance.share
-        try:
-            for lower in [share, *(n / 10 for n in range(9, -1, -1) if n / 10 < share)]:
-                allowance = Allowance(lower)
-                yield allowance, self._in_blocks(cascade, documents, allowance, lower < share)
-        finally:
-            cascade.heard = None
-
-    async def _annotate(self, document: Document, answerer: Answerer) -> Document:
-        task, inquiry = self.task, Inquiry(answerer, self._windows, self._provenance)
-        lack = document.text.strip() and task.lacks(document)
-        document = task.cleared(document)
-        if lack:
-            inquiry.fail("missing_input", lack, 0, len(document.text))
-        elif document.text.strip():
-            document = await task.annotate(document, inquiry)
-        if self._min_score:
-            document = above(document, task.name, self._min_score)
-            if (
-                any(x.score is None for x in getattr(document, task.holds) if x.layer == task.name)
-                and not inquiry.scored
-            ):
-                inquiry.note("This model gives no scores, so --min-score dropped nothing.")
-        return inquiry.close(document, task.name)
-
-    def _fit(self, cascade: Cascade, examples: Sequence[Example]) -> None:
-        if requests := sum(min(len(pool), MAX_FITTED) for pool in by_topic(examples).values()):
-            log.info("Fitting the cascade, with %d requests.", requests)
-            list(self._background.map(cascade.fit, [examples], 1))
-
-    def _calibrate(self, examples: Sequence[Example]) -> None:
-        if lessons := [lesson for example in examples for lesson in example]:
-            log.info("Calibrating on %d examples.", len(examples))
-            (answers,) = self._background.map(
-                self._answerer.answer, [[x.question for x in lessons]], 1
-            )
-            self._answerer = Calibrated(self._answerer, fit_by_topic(lessons, answers))
-
 
 def _as_document(text: str | Document) -> Document:
     if not isinstance(text, str | Document):
@@ -231,11 +149,18 @@ def _as_document(text: str | Document) -> Document:
     return Document(text) if isinstance(text, str) else text
 
 
-def _capped(examples: Sequence[Example], seed: int) -> list[Example]:
-    pools = by_topic(examples).values()
-    return [
-        x for pool in pools for x in random.Random(seed).sample(pool, min(len(pool), MAX_FITTED))
-    ]
+def _open(
+    model: str | Model,
+    base_url: str | None,
+    params: Mapping[str, Any],
+    cache: bool | str | PathLike[str],
+) -> tuple[Model, Cache | None]:
+    if isinstance(model, str):
+        model = open_model(model, base_url, params)
+    if not cache:
+        return model, None
+    store = Cache(None if cache is True else Path(cache).expanduser())
+    return Cached(model, store), store
 
 
 def _check(

@@ -90,11 +90,10 @@ def open_student(path: str | PathLike[str], task: Task) -> tuple["Student", Task
     require_local_extra("A student")
     from annotary.student.answerer import Student
 
-    learned = (
-        learned.but(labels=tuple(sorted(task.labels, key=lambda x: learned.names.index(x.name))))
-        if task.has_own_labels
-        else learned
-    )
+    if task.has_own_labels:
+        learned = learned.with_labels(
+            sorted(task.labels, key=lambda x: learned.names.index(x.name))
+        )
     return Student.load(folder, card), learned
 
 

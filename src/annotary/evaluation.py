@@ -16,6 +16,7 @@ from annotary.formats import tags
 from annotary.formats.reader import Source
 from annotary.labelled import annotated_only, labelled, load
 from annotary.pairing import Pair, pair
+from annotary.runners import Cascading
 from annotary.scoring.calibration import calibration_error
 from annotary.scoring.report import Report
 from annotary.strategies.cascade import Allowance
@@ -39,18 +40,20 @@ def run_and_score(
     watch: Callable[[Iterator[Document]], Iterable[Document]] = iter,
 ) -> tuple[Report, list[Document]]:
     """For a cascade, `curve` among the scores has the headline at each lower share as well."""
-    task = annotator.task
-    runs = annotator._by_share([task.blank(document, raw) for document in gold])
+    task, runner = annotator.task, annotator._runner
+    blanks = [task.blank(document, raw) for document in gold]
+    if not isinstance(runner, Cascading):
+        predicted = list(watch(annotator.stream(blanks)))
+        return compare(task, zip(gold, predicted, strict=True), labels, seed), predicted
+    runs = runner.by_share(blanks)
     allowance, documents = next(runs)
     predicted = list(watch(documents))
     report = compare(task, zip(gold, predicted, strict=True), labels, seed)
-    curve = [_point(allowance, report)] if allowance else []
+    curve = [_point(allowance, report)]
     for allowance, documents in runs:
-        pairs = _narrowed(task, zip(gold, documents, strict=True), labels)
-        curve += [_point(allowance, task.score(pairs, seed))] if allowance else []
-    return replace(
-        report, scores=report.scores | ({"curve": curve[::-1]} if curve else {})
-    ), predicted
+        lower = task.score(_narrowed(task, zip(gold, documents, strict=True), labels), seed)
+        curve.insert(0, _point(allowance, lower))
+    return replace(report, scores=report.scores | {"curve": curve}), predicted
 
 
 def _point(allowance: Allowance, report: Report) -> dict[str, float]:

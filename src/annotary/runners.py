@@ -1,0 +1,103 @@
+"""Take documents through a task: with one answerer, or with a cascade."""
+
+import logging
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from annotary.calibration import Calibrated, fit_by_topic
+from annotary.concurrency import Background, blocks
+from annotary.confidence import above
+from annotary.document import Document, Provenance
+from annotary.questions import Answerer, Example
+from annotary.retrieval.demonstrations import by_topic
+from annotary.strategies.cascade import BLOCK, MAX_FITTED, Allowance, Cascade
+from annotary.tasks.inquiry import Inquiry
+from annotary.tasks.task import Task
+from annotary.text.passages import Windows
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    windows: Windows
+    by: Provenance
+    min_score: float
+
+    async def run(self, document: Document, answerer: Answerer) -> Document:
+        task, inquiry = self.task, Inquiry(answerer, self.windows, self.by)
+        lack = document.text.strip() and task.lacks(document)
+        document = task.cleared(document)
+        if lack:
+            inquiry.fail("missing_input", lack, 0, len(document.text))
+        elif document.text.strip():
+            document = await task.annotate(document, inquiry)
+        if self.min_score and inquiry.scored:
+            document = above(document, task.name, self.min_score)
+        elif self.min_score and any(x.layer == task.name for x in getattr(document, task.holds)):
+            inquiry.note("This model gives no scores, so --min-score dropped nothing.")
+        return inquiry.close(document, task.name)
+
+
+@dataclass
+class Direct:
+    job: Job
+    background: Background
+    answerer: Answerer
+    ahead: int
+    """The most documents in flight."""
+
+    def stream(self, documents: Iterable[Document]) -> Iterator[Document]:
+        return self.background.map(
+            partial(self.job.run, answerer=self.answerer), documents, self.ahead
+        )
+
+    def calibrate(self, examples: Sequence[Example], seed: int, capped: bool) -> None:
+        if capped:
+            draw, pools = random.Random(seed), by_topic(examples).values()
+            examples = [x for pool in pools for x in draw.sample(pool, min(len(pool), MAX_FITTED))]
+        if lessons := [lesson for example in examples for lesson in example]:
+            log.info("Calibrating on %d examples.", len(examples))
+            (answers,) = self.background.map(
+                self.answerer.answer, [[x.question for x in lessons]], 1
+            )
+            self.answerer = Calibrated(self.answerer, fit_by_topic(lessons, answers))
+
+
+@dataclass
+class Cascading:
+    job: Job
+    background: Background
+    cascade: Cascade
+    allowance: Allowance
+
+    def stream(self, documents: Iterable[Document]) -> Iterator[Document]:
+        return self._in_blocks(documents, self.allowance, replay=False)
+
+    def fit(self, examples: Sequence[Example]) -> None:
+        requests = sum(min(len(pool), MAX_FITTED) for pool in by_topic(examples).values())
+        if requests and self.allowance.share:
+            log.info("Fitting the cascade, with %d requests.", requests)
+            list(self.background.map(self.cascade.fit, [examples], 1))
+
+    def by_share(
+        self, documents: Sequence[Document]
+    ) -> Iterator[tuple[Allowance, Iterator[Document]]]:
+        """The run itself, then runs at each lower tenth, which cost no request."""
+        self.cascade.heard, share = {}, self.allowance.share
+        try:
+            for lower in [share, *(n / 10 for n in range(9, -1, -1) if n / 10 < share)]:
+                allowance = Allowance(lower)
+                yield allowance, self._in_blocks(documents, allowance, replay=lower < share)
+        finally:
+            self.cascade.heard = None
+
+    def _in_blocks(
+        self, documents: Iterable[Document], allowance: Allowance, replay: bool
+    ) -> Iterator[Document]:
+        step = partial(self.cascade.annotate, run=self.job.run, allowance=allowance, replay=replay)
+        for block in self.background.map(step, blocks(documents, BLOCK), 1):
+            yield from block
