@@ -1,6 +1,6 @@
 """The cascade and distillation, on GPT-3.5's recorded answers. Their text is CoNLL-2003's test set.
 
-Run `benchmarks.students conll-1000 conll-all` first. Give `distil` or students' names to run only those.
+Run `benchmarks.students conll-1000 conll-all` first. Give students' names or `distil` to run some.
 """
 
 import json
@@ -62,10 +62,8 @@ def cascade(name: str, gold: list[Document], answers: list[Document]) -> None:
             f"{x['sent']:.0%} {x['score']:.1f}" for x in report.scores.get("curve", ())
         )
         error = report.scores["calibration"]["error"]
-        print(
-            f"{name}, {'fitted' if examples else 'defaults'}, {share:.0%}: {figure(report)}; calibration error {error:.3f}; {curve}",
-            flush=True,
-        )
+        setting = f"{name}, {'fitted' if examples else 'defaults'}, {share:.0%}"
+        print(f"{setting}: {figure(report)}; calibration error {error:.3f}; {curve}", flush=True)
 
 
 def distil(gold: list[Document], answers: list[Document]) -> None:

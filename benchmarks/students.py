@@ -58,8 +58,8 @@ def run(name: str, tune: bool) -> None:
         report, trivial = evaluate(annotator, dev), baseline(row, annotator, examples, dev)
     print(
         f"{name}: {report.metric} {figure(report)}; baseline {figure(trivial)}; calibration error "
-        f"{report.scores['calibration']['error']:.3f}; {len(examples)} examples, {len(dev)} scored, "
-        f"{report.failed} failed; {minutes:.1f} minutes",
+        f"{report.scores['calibration']['error']:.3f}; {len(examples)} examples, "
+        f"{len(dev)} scored, {report.failed} failed; {minutes:.1f} minutes",
         flush=True,
     )
 

@@ -32,7 +32,15 @@ def load(source: Source, task: Task) -> list[Document]:
 def labelled(source: Source, task: Task, name: str | None = None) -> list[Document]:
     """The documents that have the task's layer. One never annotated is no evidence of none."""
     name = name or (str(source) if isinstance(source, str | PathLike) else "The labelled data")
-    return annotated_only(load(source, task), task.name, name)
+    documents = annotated_only(load(source, task), task.name, name)
+    spellings: dict[str, str] = {}
+    for label in task.labels_in(documents):
+        if (other := spellings.setdefault(label.casefold().rstrip(".") or label, label)) != label:
+            log.warning(
+                '%s has both "%s" and "%s". If they are one label, give --label-map "%s=%s".',
+                *(name, other, label, other, label),
+            )
+    return documents
 
 
 def annotated_only(documents: list[Document], layer: str, name: str) -> list[Document]:

@@ -61,6 +61,7 @@ def test_own_relations_and_events_need_no_offsets():
     [
         ("a.csv", "Label;Text\n1;Fine\n0;Bad\n1;Good\n", {}),
         ("a.csv", '1,"Fine"\n0,Bad\n1,Good\n', {}),
+        ("a.csv", "text,label\nFine,1.0\nBad,0.0\nGood,1.0\n", {}),
         ("a.tsv", "sentence\tlabel\nFine\t1\nBad\t0\nGood\t1\n", {}),
         ("a.dev", "1 Fine\r\n\r\n0 Bad\r\n1 Good", {}),
         ("a.txt", "__label__1 Fine\n__label__0 Bad\n__label__1 Good\n", {}),
@@ -103,6 +104,7 @@ def test_an_empty_cell_is_unlabelled_unless_there_may_be_any_number_of_labels():
     ("name", "content", "options"),
     [
         ("a.csv", "question,A,B,C,answer\nWhich?,red,green,,b\n", {}),
+        ("a.csv", "Question; a; b; Answer\nWhich?; red; green; B\n", {}),
         ("a.csv", "question,option_A,option_B,answer\nWhich?,red,green,Green\n", {}),
         ("a.jsonl", [{"question": "Which?", "choices": ["red", "green"], "answer": 1}], {}),
         (

@@ -101,3 +101,8 @@ def test_gold_with_one_label_does_not_make_the_answer_certain():
     assert Sentiment().fitted(gold).names == ["negative", "positive"]
     with pytest.raises(InputError, match="nothing to choose"):
         Classify().fitted(gold)
+
+
+def test_labels_that_differ_only_in_case_are_pointed_out(annotator, caplog):
+    annotator(Classify(), examples=load("a.csv", "text,label\nA,spam\nB,Spam\nC,ham\n"))
+    assert '--label-map "Spam=spam"' in caplog.text

@@ -84,6 +84,7 @@ def with_labels(document: Document, layer: str, value: Any, multi_label: bool) -
     labels = [spell(item).strip() for item in (value if isinstance(value, list) else [value])]
     if multi_label and isinstance(value, str):
         labels = [label.strip() for label in re.split("[,;|]", value)]
+    labels = [re.sub(r"^(\d+)\.0$", r"\1", label) for label in labels]  # As pandas saves them.
     labels = [label for label in dict.fromkeys(labels) if label not in {"", "-"}]
     if not (labels or value == [] or (multi_label and value is not None)):
         return document

@@ -25,7 +25,7 @@ _LABELS = {
     "qa": ("answers", "answer"),
     "choice": ("answer", "answerKey", "label"),
 }
-_OPTION = re.compile(r"(?:(?i:option|choice)[ _]?(\w)|([A-J]))")
+_OPTION = re.compile(r"\s*(?:(?:option|choice)[ _]?(\w)|([A-J]))\s*", re.IGNORECASE)
 
 
 def find_key(keys: Collection[str], name: str) -> str | None:
@@ -93,7 +93,10 @@ def from_record(record: dict[str, Any], options: Options, default_id: str, kind:
 def _task_of(fields: dict[str, Any]) -> str:
     if first_key(fields, ["hypothesis", "sentence2"]):
         return "nli"
-    if first_key(fields, ["options", "choices"]):
+    if first_key(fields, ["options", "choices"]) or (
+        first_key(fields, _LABELS["choice"][:2])
+        and sum(map(bool, map(_OPTION.fullmatch, fields))) > 1
+    ):
         return "choice"
     if first_key(fields, ["question"]):
         return "qa"
@@ -104,9 +107,11 @@ def _pop_options(fields: dict[str, Any], columns: list[str]) -> Any:
     """A list under one key, or a column for each option. Empty cells are no options."""
     if not columns and (key := first_key(fields, ["options", "choices"])):
         return fields.pop(key)
-    named = {key: found[1] or found[2] for key in fields if (found := _OPTION.fullmatch(key))}
+    named = {
+        key: (found[1] or found[2]).upper() for key in fields if (found := _OPTION.fullmatch(key))
+    }
     keys = {column: named.get(column, column) for column in columns} or named
-    return {name: text for key, name in keys.items() if (text := spell(fields.pop(key))).strip()}
+    return {name: text for key, name in keys.items() if (text := spell(fields.pop(key)).strip())}
 
 
 def _with_mentions(document: Document) -> Document:

@@ -109,7 +109,7 @@ def _tokens(lines: Lines, block: Block, names: list[str]) -> tuple[list[_Token],
 
 def _document(tokens: list[_Token], comments: list[str], id: str) -> Document:
     """The text is the `# text` line if that holds exactly the tokens, or else made from them."""
-    text = next((found[1] for line in comments if (found := _TEXT.match(line))), "")
+    text = next((found[1].rstrip(" \t") for line in comments if (found := _TEXT.match(line))), "")
     if (starts := _starts(text, tokens)) is None:
         spaced = (x.form + " " * ("SpaceAfter=No" not in x.misc.split("|")) for x in tokens)
         text = "".join(spaced).removesuffix(" ")
