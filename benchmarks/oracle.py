@@ -5,6 +5,8 @@ Give the most documents to take from each corpus; the default is all.
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 
 from annotary import (
     NLI,
@@ -16,21 +18,19 @@ from annotary import (
     Document,
     Entities,
     Events,
+    InputError,
     Recipe,
     Relations,
     Report,
     Roles,
     Sentiment,
+    load_recipe,
 )
 from annotary.evaluation import compare, select
 from annotary.extend import Task, Windows
 from annotary.labelled import labelled
-from annotary.models.protocol import Profile, Reply, Request
-from annotary.prompting.hints import Hints
-from annotary.prompting.prompt import demonstrate, write_request
-from annotary.prompting.reply import Manner
-from annotary.questions import examples_of
 from benchmarks.corpora import DATA
+from benchmarks.scripted import scripted
 
 WINDOW = 3000
 SYMMETRIC = ["COMPARE", "CONJUNCTION"]
@@ -77,52 +77,46 @@ CORPORA: list[tuple[Task, str]] = [
 ]
 
 
-class Oracle:
-    """Knows one gold document at a time, and answers as a demonstration of it would."""
-
-    profile = Profile("oracle", "oracle")
-
-    def __init__(self, style: str) -> None:
-        self._manner = Manner(json=style == "json")
-
-    def learn(self, task: Task, gold: Document) -> None:
-        self._replies = {}
-        for example in examples_of(task.lessons(gold, Windows(WINDOW))):
-            group = [lesson.question for lesson in example]
-            prompt = write_request(group, [], self._manner, Hints()).messages
-            self._replies[prompt] = demonstrate(example, self._manner, mixed=False)[1].content
-        # A long document's lesson is about one window. Its label holds for the others too.
-        self._otherwise = "no answer"
-        if task.holds == "verdicts":
-            self._otherwise = gold.verdicts_in(task.name)[0].label
-
-    async def complete(self, request: Request) -> Reply:
-        return Reply(self._replies.get(request.messages, self._otherwise))
-
-    async def close(self) -> None:
-        pass
-
-
-def predict(task: Task, gold: list[Document], style: str) -> tuple[Task, list[Document]]:
-    oracle, recipe = Oracle(style), Recipe(style=style, shots=0, window=WINDOW)
-    predicted = []
-    with Annotator(task, oracle, examples=gold, recipe=recipe, cache=False) as annotate:
+def predict(task: Task, gold: list[Document], recipe: Recipe) -> tuple[Task, list[Document]]:
+    predicted, recipe = [], replace(recipe, window=WINDOW)
+    with (
+        scripted() as oracle,
+        Annotator(task, oracle, examples=gold, recipe=recipe, cache=False) as annotate,
+    ):
         for document in gold:
-            oracle.learn(annotate.task, document)
+            oracle.learn(annotate.task.lessons(document, Windows(WINDOW, bool(recipe.by_sentence))))
             predicted.append(annotate(annotate.task.blank(document)))
     return annotate.task, predicted
 
 
-def measure(task: Task, corpus: str, styles: Iterable[str], most: int | None) -> list[Report]:
+def recipes_for(task: Task) -> dict[str, Recipe]:
+    """The default in both styles, and each paper's recipe that accepts the task."""
+    recipes = {style: Recipe(style=style, shots=0) for style in ("json", "lines")}
+    for name in "pushing-limits", "promptsrl", "promptsrl-propbank", "gpt4ner":
+        with suppress(InputError):
+            recipes[name] = load_recipe(name, task.name, retriever="random", shots=2)
+    return recipes
+
+
+def measure(task: Task, corpus: str, recipes: Iterable[Recipe], most: int | None) -> list[Report]:
     gold = list(select(labelled(DATA / corpus, task), None, most, 0))
-    runs = (predict(task, gold, style) for style in styles)
+    runs = (predict(task, gold, recipe) for recipe in recipes)
     return [compare(x, zip(gold, y, strict=True), x.labels_in(gold), 0) for x, y in runs]
 
 
 if __name__ == "__main__":
+    most = int(sys.argv[1]) if sys.argv[1:] else None
     for task, corpus in CORPORA:
-        reports = measure(
-            task, corpus, ["json", "lines"], int(sys.argv[1]) if sys.argv[1:] else None
+        reports = measure(task, corpus, (recipes := recipes_for(task)).values(), most)
+        scores = (
+            f"{x} {y.score:.2f} ({y.failed} failed)" for x, y in zip(recipes, reports, strict=True)
         )
-        scores = " / ".join(f"{report.score:.2f} ({report.failed} failed)" for report in reports)
-        print(task.name, corpus, reports[0].documents, reports[0].metric, scores, flush=True)
+        print(
+            task.name,
+            corpus,
+            reports[0].documents,
+            reports[0].metric,
+            *scores,
+            sep="; ",
+            flush=True,
+        )

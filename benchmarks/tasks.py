@@ -135,10 +135,7 @@ def split(row: Row, tune: bool) -> tuple[list[Document], list[Document]]:
 
 
 def figure(report: Report) -> str:
-    figures = (x for x in report.scores.values() if isinstance(x, dict))
-    low, high = next(x for x in figures if report.score in (x.get("f1"), x.get("score")))[
-        "interval"
-    ]
+    low, high = report.interval
     return f"{report.score:.1f} ({low:.1f} to {high:.1f})"
 
 

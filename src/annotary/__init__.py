@@ -7,14 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from annotary.ablation.run import ablate
     from annotary.annotator import Annotator
+    from annotary.comparison import compare_runs
     from annotary.document import Document, Span
     from annotary.errors import AnnotaryError, InputError, ModelError
     from annotary.evaluation import evaluate, score
     from annotary.formats.reader import read
     from annotary.formats.writer import write
-    from annotary.recipes import Recipe
+    from annotary.recipes.files import load_recipe
+    from annotary.recipes.recipe import Recipe
     from annotary.scoring.report import Report
+    from annotary.selection import select_examples
     from annotary.tasks.choice import Choice
     from annotary.tasks.classify import Classify, Sentiment
     from annotary.tasks.dependencies import Dependencies
@@ -47,9 +51,13 @@ __all__ = [
     "Roles",
     "Sentiment",
     "Span",
+    "ablate",
+    "compare_runs",
     "evaluate",
+    "load_recipe",
     "read",
     "score",
+    "select_examples",
     "train",
     "write",
 ]
@@ -61,7 +69,11 @@ _HOMES = {
     "evaluation": ("evaluate", "score"),
     "formats.reader": ("read",),
     "formats.writer": ("write",),
-    "recipes": ("Recipe",),
+    "recipes.files": ("load_recipe",),
+    "recipes.recipe": ("Recipe",),
+    "ablation.run": ("ablate",),
+    "comparison": ("compare_runs",),
+    "selection": ("select_examples",),
     "scoring.report": ("Report",),
     "tasks.entities": ("Entities",),
     "tasks.choice": ("Choice",),

@@ -1,9 +1,10 @@
 """Run the asynchronous core from ordinary code, also inside a notebook's running loop."""
 
 import asyncio
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from functools import partial
 from threading import Thread, current_thread
 from typing import Any, Generic, TypeVar
 
@@ -35,6 +36,28 @@ def blocks(items: Iterable[T], size: int) -> Iterator[list[T]]:
         raise
     if block:
         yield block
+
+
+class Once(Generic[T, U]):
+    """Does a job once for each key, however many ask. It keeps only the latest results."""
+
+    def __init__(self, job: Callable[[T], Coroutine[Any, Any, U]], kept: int = 10_000) -> None:
+        self._job, self._kept = job, kept
+        self._tasks: OrderedDict[T, asyncio.Task[U]] = OrderedDict()
+
+    async def __call__(self, key: T) -> U:
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(self._job(key))
+            self._tasks[key].add_done_callback(partial(self._forget_failure, key))
+        self._tasks.move_to_end(key)
+        task = self._tasks[key]
+        if len(self._tasks) > self._kept:
+            self._tasks.popitem(last=False)
+        return await asyncio.shield(task)
+
+    def _forget_failure(self, key: T, task: asyncio.Task[U]) -> None:
+        if task.cancelled() or task.exception() or task.result() is None:
+            self._tasks.pop(key, None)
 
 
 class Batcher(Generic[T, U]):

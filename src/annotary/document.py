@@ -151,6 +151,8 @@ class Provenance:
     notes: tuple[str, ...] = ()
     escalated: tuple[Range, ...] = ()
     """In a cascade, the stretches on which the language model had a say as well as the student."""
+    trace: dict[str, Any] = field(default_factory=dict)
+    """If it was asked for: the questions, prompts, replies, votes and verdicts."""
 
 
 _LAYERED = (

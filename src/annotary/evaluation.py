@@ -18,6 +18,7 @@ from annotary.labelled import annotated_only, labelled, load
 from annotary.pairing import Pair, pair
 from annotary.runners import Cascading
 from annotary.scoring.calibration import calibration_error
+from annotary.scoring.mistakes import summarise
 from annotary.scoring.report import Report
 from annotary.strategies.cascade import Allowance
 from annotary.tasks.task import Task
@@ -41,17 +42,17 @@ def run_and_score(
 ) -> tuple[Report, list[Document]]:
     """For a cascade, `curve` among the scores has the headline at each lower share as well."""
     task, runner = annotator.task, annotator._runner
-    blanks = [task.blank(document, raw) for document in gold]
+    blanks = [annotator._blank(document, raw) for document in gold]
     if not isinstance(runner, Cascading):
         predicted = list(watch(annotator.stream(blanks)))
         return compare(task, zip(gold, predicted, strict=True), labels, seed), predicted
     runs = runner.by_share(blanks)
     allowance, documents = next(runs)
-    predicted = list(watch(documents))
+    predicted = list(watch(annotator._traced(documents)))
     report = compare(task, zip(gold, predicted, strict=True), labels, seed)
     curve = [_point(allowance, report)]
     for allowance, documents in runs:
-        lower = task.score(_narrowed(task, zip(gold, documents, strict=True), labels), seed)
+        lower = task.score(narrowed(task, zip(gold, documents, strict=True), labels), seed)
         curve.insert(0, _point(allowance, lower))
     return replace(report, scores=report.scores | {"curve": curve}), predicted
 
@@ -74,12 +75,23 @@ def score_documents(
     choose: Callable[[list[Document]], Iterable[Document]],
     seed: int,
 ) -> Report:
+    return compare(task, *paired(task, gold, predicted, names, choose), seed)
+
+
+def paired(
+    task: Task,
+    gold: Source,
+    predicted: Source,
+    names: tuple[str, str],
+    choose: Callable[[list[Document]], Iterable[Document]],
+) -> tuple[list[Pair], list[str]]:
+    """Each gold document with its prediction, and gold's labels."""
     right, given = load(gold, task), load(predicted, task)
     labels = task.labels_in(annotated_only(right, task.name, names[0]))
     check_labels(task, labels, names[0])
     if given:
         annotated_only(given, task.name, names[1])
-    return compare(task, pair(right, given, choose, task.holds in {"tags", "arcs"}), labels, seed)
+    return pair(right, given, choose, task.holds in {"tags", "arcs"}), labels
 
 
 def fit_to_gold(
@@ -128,7 +140,7 @@ def compare(
     task: Task, pairs: Iterable[tuple[Document, Document]], gold_labels: Sequence[str], seed: int
 ) -> Report:
     """A label that gold lacks is always wrong."""
-    pairs = _narrowed(task, pairs, gold_labels)
+    pairs = narrowed(task, pairs, gold_labels)
     if not pairs:
         raise InputError("No annotated gold document is left to score. Select more of them.")
     if holed := sum(bool(gold.errors_in(task.name)) for gold, _ in pairs):
@@ -139,11 +151,12 @@ def compare(
     extras = {
         "tag_rule": tags.RULE if task.name == "entities" else None,
         "calibration": calibration_error(pairs, task.name),
+        "errors": summarise(x for pair in pairs for x in task.mistakes(*pair)),
     }
     return replace(report, scores=report.scores | {k: v for k, v in extras.items() if v})
 
 
-def _narrowed(task: Task, pairs: Iterable[Pair], gold_labels: Sequence[str]) -> list[Pair]:
+def narrowed(task: Task, pairs: Iterable[Pair], gold_labels: Sequence[str]) -> list[Pair]:
     """Without gold's labels that the user did not ask for, and the documents that gold skips."""
     ignored = set(gold_labels) - set(task.names) if task.has_own_labels else set()
     return [

@@ -1,9 +1,9 @@
 """The two questions that every task asks, and their answers. Nothing here knows of prompts."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from annotary.text.passages import MAX_SENTENCE_WORDS, Passage
 
@@ -41,6 +41,22 @@ class Focus(NamedTuple):
         return passage.text[self.start : self.end] if self.word is None else passage.form(self.word)
 
 
+class Claim(NamedTuple):
+    """One possible answer to another question: a label, and for a `Mark` its stretch."""
+
+    label: Label
+    place: Focus | None = None
+
+
+class Lens(NamedTuple):
+    """How a strategy made a question out of a task's, so that the task's lessons can serve it."""
+
+    origin: "Sequence[Question]"
+    """The group for which examples are retrieved."""
+    teach: "Callable[[Example, int], Lesson | None]"
+    """What an example becomes as the nth demonstration; None if it will not do for that."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Question:
     passage: Passage
@@ -55,6 +71,9 @@ class _Question:
     """What the focus or the query is called."""
     kin: tuple[str, ...] = ()
     """Traits, from general to particular. Lessons that share them tend to share the answer."""
+    draw: int = 0
+    """Which voter is asked."""
+    lens: Lens | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +86,12 @@ class Choose(_Question):
     """Labels of the list that cannot hold for this item."""
     pointer: bool = False
     """Whether the labels are the passage's words, named by number from 1, after a 0 for none."""
+    inverse: str = ""
+    """For a pointer, the request for the words that point to the one in focus."""
+    null: str | None = None
+    """The label that means that there is nothing to annotate."""
+    claim: Claim | None = None
+    """What a yes or a no would be about."""
 
     @property
     def options(self) -> list[Label]:
@@ -102,6 +127,7 @@ class Marked:
     label: str
     score: float | None = None
     inexact: bool = False
+    reason: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,20 +157,29 @@ class Problem:
     end: int
 
 
+class Exchange(NamedTuple):
+    key: str
+    """The request's key in the cache."""
+    messages: Sequence[tuple[str, str]]
+    reply: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
     status: Literal["ok", "partial", "failed"] = "ok"
     spans: tuple[Marked, ...] = ()
     chosen: tuple[Chosen, ...] = ()
     """The label that holds, then any others whose scores are known."""
-    basis: Literal["probability", "calibrated"] | None = None
+    basis: Literal["probability", "votes", "calibrated"] | None = None
     rejected: tuple[Marked, ...] = ()
     """Candidates that were considered and have none of the labels."""
     ungrounded: tuple[Mention, ...] = ()
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
-    requests: tuple[str, ...] = ()
-    """The cache keys of the requests behind this answer."""
+    rationale: str = ""
+    requests: tuple[Exchange, ...] = ()
+    steps: tuple[dict[str, Any], ...] = field(default=(), hash=False)
+    """The votes and verdicts behind it, as JSON."""
     doubt: float | None = None
     """A student's estimate of the chance that something in it is wrong or missing."""
     escalated: bool = False
@@ -231,14 +266,33 @@ def combine(parts: Sequence[tuple[Passage, Answer]], offset: int = 0) -> Answer:
                 moved = replace(span, start=span.start + shift, end=span.end + shift)
                 spans.setdefault((moved.start, moved.end, moved.label), moved)
         problems += [replace(p, start=p.start + shift, end=p.end + shift) for p in answer.problems]
-    answers = [answer for _, answer in parts]
+    whole = gathered([answer for _, answer in parts])
+    return replace(whole, spans=tuple(spans.values()), rejected=(), problems=tuple(problems))
+
+
+def gathered(answers: Sequence[Answer]) -> Answer:
+    """One answer from those to the parts of one `Mark`."""
     statuses = {answer.status for answer in answers} or {"ok"}
-    return Answer(
+    whole = Answer(
         status=statuses.pop() if len(statuses) == 1 else "partial",
-        spans=tuple(spans.values()),
+        spans=tuple(span for answer in answers for span in answer.spans),
         basis=next((answer.basis for answer in answers if answer.basis), None),
+        rejected=tuple(span for answer in answers for span in answer.rejected),
         ungrounded=tuple(mention for answer in answers for mention in answer.ungrounded),
-        problems=tuple(problems),
-        notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
-        requests=tuple(key for answer in answers for key in answer.requests),
+        problems=tuple(dict.fromkeys(x for answer in answers for x in answer.problems)),
     )
+    return resting_on(whole, answers)
+
+
+def resting_on(answer: Answer, sources: Sequence[Answer], *steps: dict[str, Any]) -> Answer:
+    """The answer with the notes and the evidence of the sources, in place of its own."""
+    return replace(
+        answer,
+        notes=tuple(dict.fromkeys(note for source in sources for note in source.notes)),
+        requests=tuple({x.key: x for source in sources for x in source.requests}.values()),
+        steps=(*(step for source in sources for step in source.steps), *steps),
+    )
+
+
+def noting(answer: Answer, *notes: str) -> Answer:
+    return replace(answer, notes=(*answer.notes, *notes))

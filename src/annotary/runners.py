@@ -26,9 +26,10 @@ class Job:
     windows: Windows
     by: Provenance
     min_score: float
+    traced: bool
 
     async def run(self, document: Document, answerer: Answerer) -> Document:
-        task, inquiry = self.task, Inquiry(answerer, self.windows, self.by)
+        task, inquiry = self.task, Inquiry(answerer, self.windows, self.by, self.traced)
         lack = document.text.strip() and task.lacks(document)
         document = task.cleared(document)
         if lack:

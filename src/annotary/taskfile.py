@@ -3,15 +3,16 @@
 import inspect
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from annotary.errors import InputError
 from annotary.formats.source import open_lines
-from annotary.recipes import Recipe
+from annotary.recipes.files import from_table
+from annotary.recipes.recipe import Recipe
 from annotary.tasks.choice import Choice
 from annotary.tasks.classify import Classify, Sentiment
 from annotary.tasks.dependencies import Dependencies
@@ -47,7 +48,7 @@ class _File(BaseModel):
     version: Literal[1] = 1
     task: str
     examples: str | None = None
-    recipe: dict[str, Any] = {}
+    recipe: str | dict[str, Any] = {}
     labels: _Labels | Literal["upos", "penn"] = []
     instructions: str = ""
     nested: bool = False
@@ -83,7 +84,8 @@ def load_task(name: str, labels: Labels = (), **settings: Any) -> Setup:
             task = task.with_labels(check_labels(labels))
         elif labels:
             task = _build(file.task, own | settings | {"labels": labels})
-        recipe = _recipe(file.recipe)
+        table = {"base": file.recipe} if isinstance(file.recipe, str) else file.recipe
+        recipe = from_table(table, task.name, path.parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it.") from None
     except ValidationError as error:
@@ -107,13 +109,6 @@ def _build(name: str, settings: Mapping[str, Any]) -> Task:
     if unknown := [key for key in settings if key not in known]:
         raise InputError(f'{kind.name} has no setting "{unknown[0]}". It takes {", ".join(known)}.')
     return kind(**settings)
-
-
-def _recipe(settings: dict[str, Any]) -> Recipe:
-    known = [setting.name for setting in fields(Recipe)]
-    if unknown := [key for key in settings if key not in known]:
-        raise InputError(f'[recipe] has no setting "{unknown[0]}". It takes {", ".join(known)}.')
-    return TypeAdapter(Recipe).validate_python(settings)
 
 
 def _explain(error: ValidationError) -> str:

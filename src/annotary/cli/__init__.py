@@ -5,7 +5,8 @@ import logging
 import os
 import sys
 
-from annotary.cli.commands import app
+from annotary.cli import commands, tuning  # noqa: F401  They add their commands to the app.
+from annotary.cli.app import app
 from annotary.cli.progress import LogHandler, say
 from annotary.errors import AnnotaryError
 

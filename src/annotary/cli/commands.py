@@ -1,14 +1,14 @@
-"""The commands."""
+"""The commands that annotate, score, convert and train."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from annotary.cli.flags import Asking, Reading, To, Writing, read_examples
+from annotary.cli.app import SOME_FAILED, Gold, Json, Task, app
+from annotary.cli.flags import Asking, Reading, To, Writing, read_examples, read_gold
 from annotary.cli.groups import with_groups
 from annotary.cli.progress import Watcher, say
 from annotary.cli.report import print_report
@@ -18,7 +18,6 @@ from annotary.errors import InputError
 from annotary.evaluation import (
     check_inputs,
     check_labels,
-    fit_to_gold,
     run_and_score,
     score_documents,
 )
@@ -27,46 +26,9 @@ from annotary.formats.source import STDIN
 from annotary.formats.writer import write
 from annotary.labelled import labelled
 from annotary.lexicon.download import RELEASE, download_frames
-from annotary.taskfile import TASKS
 from annotary.training import DEFAULT_ENCODER, check_output, train
 
-SOME_FAILED = 1
-
 _TWO_COLUMNS = {"entities": "conll", "pos": "tagged"}
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-Task = Annotated[
-    str, typer.Argument(metavar="TASK", help=f"{', '.join(TASKS)}, or a .toml task file.")
-]
-Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The right annotations.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"annotary {version('annotary')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    _: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
-    """Turn text into exact linguistic annotations with any language model.
-
-    Try: annotary run entities --text "Ada moved to Oslo." --labels person,place
-    """
 
 
 @app.command()
@@ -90,9 +52,7 @@ def run(
     setup = asking.complete(shaping.setup(task))
     if not (inputs or text):
         raise InputError('There is no input. Give a file, a folder, - or --text "...".')
-    writing.check(
-        *inputs or (), setup.examples, shaping.instructions, asking.cache, asking.calibrate
-    )
+    asking.protect(writing, *inputs or (), setup.examples, shaping.instructions)
     files = [file for path in inputs or () for file in files_in(path)]
 
     def documents() -> Iterator[Document]:
@@ -128,15 +88,10 @@ def evaluate(
     setup = asking.complete(shaping.setup(task))
     if (writing.output or writing.to) and str(writing.path) == STDIN:
         raise InputError("The scores go to standard output. Name a file with -o for the documents.")
-    writing.check(gold, setup.examples, shaping.instructions, asking.cache, asking.calibrate)
-    documents = labelled(reading.documents(setup.task, gold), setup.task, str(gold))
-    labels, examples = setup.task.labels_in(documents), read_examples(setup, reading)
-    fitted = fit_to_gold(setup.task, documents, str(gold), examples or [], str(setup.examples))
-    documents = list(reading.select(documents))
-    check_inputs(fitted, (fitted.blank(document, raw) for document in documents))
-
+    asking.protect(writing, gold, setup.examples, shaping.instructions)
+    setup, documents, labels, examples = read_gold(setup, gold, reading, raw)
     watcher = Watcher(setup.task.name, len(documents))
-    with asking.annotator(replace(setup, task=fitted), examples, reading) as annotator:
+    with asking.annotator(setup, examples, reading) as annotator:
         report, predicted = run_and_score(
             annotator, documents, labels, raw, reading.seed, watcher.watch
         )

@@ -9,14 +9,14 @@ from annotary.annotator import Annotator
 from annotary.cli.parsing import flag, json_or_text, pairs, pieces
 from annotary.document import Document
 from annotary.errors import InputError
-from annotary.evaluation import select
+from annotary.evaluation import check_inputs, fit_to_gold, select
 from annotary.formats.reader import READERS, files_in, read_with
 from annotary.formats.relabel import relabel
 from annotary.formats.source import STDIN, Options
 from annotary.formats.writer import FORMATS, output_format
 from annotary.labelled import labelled
 from annotary.models.spec import DEFAULT_MODEL
-from annotary.recipes import named
+from annotary.recipes.files import load_recipe
 from annotary.taskfile import Setup
 from annotary.tasks.task import Task
 
@@ -122,11 +122,22 @@ class Asking:
     ] = None
     cache: Annotated[Path | None, flag("Model", "--cache", "PATH", "Keep replies here.")] = None
     no_cache: Annotated[bool, flag("Model", "--no-cache", None, "Keep and reuse none.")] = False
-    recipe: Annotated[str | None, flag("Prompt", "--recipe", "NAME", "default or cascade.")] = None
+    recipe: Annotated[
+        str | None,
+        flag("Prompt", "--recipe", "NAME", "One of `annotary recipes`, or a .toml file."),
+    ] = None
+    change: Annotated[
+        list[str] | None, flag("Prompt", "--set", "PART=VALUE", "Change a part of the recipe.")
+    ] = None
+    votes: Annotated[
+        int | None, flag("Prompt", "--votes", "N", "How many prompts vote on each answer.")
+    ] = None
     shots: Annotated[
         int | None, flag("Prompt", "--shots", "K", "The most demonstrations in a prompt.")
     ] = None
-    style: Annotated[str | None, flag("Prompt", "--style", "NAME", "json or lines.")] = None
+    style: Annotated[
+        str | None, flag("Prompt", "--style", "NAME", "json, lines or candidates.")
+    ] = None
     retriever: Annotated[
         str | None, flag("Prompt", "--retriever", "NAME", "lexical, embeddings, random or student.")
     ] = None
@@ -146,36 +157,54 @@ class Asking:
     min_score: Annotated[
         float, flag("Scores", "--min-score", "X", "Drop annotations that score less.")
     ] = 0.0
+    trace: Annotated[
+        Path | None, flag("Output", "--trace", "FILE", "Write prompts, replies and votes here.")
+    ] = None
 
-    def complete(self, setup: Setup) -> Setup:
+    def complete(self, setup: Setup, usual: str = "default") -> Setup:
+        """`usual` is the recipe where neither a flag nor the task file gives one."""
         changes: dict[str, Any] = {
             name: value
-            for name in ("shots", "style", "retriever", "window", "escalate")
+            for name in ("shots", "votes", "style", "retriever", "window", "escalate")
             if (value := getattr(self, name)) is not None
         }
-        recipe = replace(named(self.recipe or setup.recipe), **changes)
+        given = pairs("--set", "PART=VALUE", self.change or ())
+        changes |= {name: json_or_text(value) for name, value in given.items()}
+        source = self.recipe or (setup.recipe if setup.recipe.settings() else usual)
+        recipe = load_recipe(source, setup.task.name, **changes)
         return Setup(setup.task, self.examples or setup.examples, recipe)
+
+    def protect(self, writing: Writing, *inputs: Path | None) -> None:
+        """No file that is written may be one that is read, or the other."""
+        read = (*inputs, self.cache, self.calibrate)
+        writing.check(*read)
+        if self.trace:
+            Writing(self.trace, "jsonl").check(*read)
+            if str(self.trace) == STDIN or self.trace.resolve() == writing.path.resolve():
+                raise InputError("--trace needs a file of its own. Name another.")
+
+    def settings(self, setup: Setup, reading: Reading) -> dict[str, Any]:
+        """An annotator's arguments, apart from the task, the model and the examples."""
+        if self.cache and self.no_cache:
+            raise InputError("--cache and --no-cache contradict each other. Give one.")
+        params = pairs("--param", "KEY=VALUE", self.param or ())
+        return {
+            "recipe": setup.recipe,
+            "base_url": self.base_url,
+            "params": {key: json_or_text(value) for key, value in params.items()},
+            "cache": self.cache or not self.no_cache,
+            "concurrency": self.concurrency,
+            "seed": reading.seed,
+            "student": self.student,
+            "calibrate": read_examples(replace(setup, examples=self.calibrate), reading),
+            "min_score": self.min_score,
+            "trace": self.trace or False,
+        }
 
     def annotator(
         self, setup: Setup, examples: list[Document] | None, reading: Reading
     ) -> Annotator:
-        if self.cache and self.no_cache:
-            raise InputError("--cache and --no-cache contradict each other. Give one.")
-        settings = pairs("--param", "KEY=VALUE", self.param or ())
-        return Annotator(
-            setup.task,
-            self.model,
-            examples=examples,
-            recipe=setup.recipe,
-            base_url=self.base_url,
-            params={key: json_or_text(value) for key, value in settings.items()},
-            cache=self.cache or not self.no_cache,
-            concurrency=self.concurrency,
-            seed=reading.seed,
-            student=self.student,
-            calibrate=read_examples(replace(setup, examples=self.calibrate), reading),
-            min_score=self.min_score,
-        )
+        return Annotator(setup.task, self.model, examples=examples, **self.settings(setup, reading))
 
 
 def read_examples(setup: Setup, reading: Reading) -> list[Document] | None:
@@ -183,3 +212,15 @@ def read_examples(setup: Setup, reading: Reading) -> list[Document] | None:
         return None
     documents = reading.for_other_file().documents(setup.task, setup.examples, or_text=True)
     return labelled(documents, setup.task, str(setup.examples))
+
+
+def read_gold(
+    setup: Setup, gold: Path, reading: Reading, raw: bool = False
+) -> tuple[Setup, list[Document], list[str], list[Document] | None]:
+    """The setup fitted to gold, the selected documents, all of gold's labels, and the examples."""
+    documents = labelled(reading.documents(setup.task, gold), setup.task, str(gold))
+    labels, examples = setup.task.labels_in(documents), read_examples(setup, reading)
+    fitted = fit_to_gold(setup.task, documents, str(gold), examples or [], str(setup.examples))
+    documents = list(reading.select(documents))
+    check_inputs(fitted, (fitted.blank(document, raw) for document in documents))
+    return replace(setup, task=fitted), documents, labels, examples

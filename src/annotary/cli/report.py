@@ -1,7 +1,6 @@
 """Print scores, for a person or a program."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from rich import box
@@ -9,16 +8,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from annotary.ablation.output import difference
 from annotary.formats.terminal import printable
 from annotary.scoring.report import Report
 
 _F1_HEADINGS = ("Precision", "Recall", "F1", "95% interval", "Gold", "Predicted")
 _WIDEST_CONFUSION = 12
+_EXAMPLES = 3
 
 
 def print_report(report: Report, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(asdict(report), ensure_ascii=False))
+        print(json.dumps(report.record(), ensure_ascii=False))
         return
     rates, matches = _table("", "Score", "95% interval", "Of"), _table("", *_F1_HEADINGS)
     for name, figures in report.scores.items():
@@ -28,11 +29,15 @@ def print_report(report: Report, as_json: bool) -> None:
     matches.add_section()
     for label, figures in report.scores.get("labels", {}).items():
         matches.add_row(Text(printable(label)), *_cells(figures.get("strict", figures)))
+    matches.add_section()
+    for distance, figures in report.scores.get("distances", {}).items():
+        matches.add_row(distance, *_cells(figures))
     console = Console(highlight=False)
     curve = _table("--escalate", "Sent", report.metric)
     for point in report.scores.get("curve", ()):
         curve.add_row(f"{point['escalate']:g}", f"{point['sent']:.1%}", f"{point['score']:.2f}")
-    for table in rates, matches, curve, _confusion(report.scores.get("confusion", {})):
+    errors = _errors("Errors", report.scores.get("errors", {}))
+    for table in rates, matches, curve, _confusion(report.scores.get("confusion", {})), errors:
         if table.rows:
             console.print(table, "")
     if found := report.scores.get("calibration"):
@@ -43,6 +48,38 @@ def print_report(report: Report, as_json: bool) -> None:
         f"{report.failed:,})." + (f" Tags are read by {rule}'s rule." if rule else ""),
         soft_wrap=True,
     )
+
+
+def print_comparison(found: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(found, ensure_ascii=False))
+        return
+    console, runs = Console(highlight=False), _table("", found["metric"], "Errors", "Failed")
+    for name in "ab":
+        runs.add_row(
+            name.upper(), *"{score:.2f} {errors:,} {failed:,}".format(**found[name]).split()
+        )
+    for table in runs, _errors("Shared errors", found["shared"]):
+        if table.rows:
+            console.print(table, "")
+    console.print(
+        f"B less A: {difference(found['difference'], found['interval'])}, on "
+        f"{found['documents']:,} documents.\nThey agree on {found['agreement']:.1f}% of their "
+        f"annotations, and share {found['shared_share']:.1f}% of their errors "
+        f"({found['shared_errors']:,}).",
+        soft_wrap=True,
+    )
+
+
+def _errors(title: str, summary: dict[str, Any]) -> Table:
+    table = _table(title, "Count")
+    for heading in "Document", "Gold", "Predicted":
+        table.add_column(heading, overflow="fold")
+    for kind, found in summary.items():
+        for at, example in enumerate(found["examples"][:_EXAMPLES]):
+            cells = (Text(printable(example[x] or "")[:120]) for x in ("id", "gold", "predicted"))
+            table.add_row(*(("", "") if at else (kind, f"{found['count']:,}")), *cells)
+    return table
 
 
 def _table(first: str, *headings: str) -> Table:

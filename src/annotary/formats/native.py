@@ -21,9 +21,13 @@ _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x8
 def to_line(document: Document) -> str:
     record = {"annotary": VERSION, "id": document.id} | _plain(document)
     try:
-        line = to_json(record, inf_nan_mode="null").decode()
+        return json_line(record)
     except PydanticSerializationError as error:
         raise InputError(f'Document "{document.id}" cannot be written as JSON: {error}') from None
+
+
+def json_line(record: dict[str, Any]) -> str:
+    line = to_json(record, inf_nan_mode="null").decode()
     return (line if line.isascii() else line.translate(_LINE_BREAKS)) + "\n"
 
 

@@ -91,7 +91,7 @@ class OpenAIModel:
         body: dict[str, Any] = {
             "model": self._name,
             "messages": [message._asdict() for message in request.messages],
-            "temperature": 0,
+            "temperature": request.temperature,
             "max_tokens" if older else "max_completion_tokens": request.max_tokens,
         }
         if request.schema:

@@ -1,7 +1,7 @@
 """The one seam between annotary and any language model: a request in, a reply out."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple, Protocol
@@ -57,6 +57,19 @@ class Listing(NamedTuple):
     """The word that the list is about. Of pieces that read alike, the nearest is meant."""
     barred: tuple[int, ...] = ()
     """Words that no piece may hold."""
+    verdicts: Literal["bare", "reasoned"] | None = None
+    """Whether LABEL reads `True middle REASON (LABEL)` or `False middle REASON` instead."""
+
+
+class Copy(NamedTuple):
+    """A reply that is the text, with markers around some runs of its words."""
+
+    text: str
+    words: tuple[Range, ...]
+    opening: str
+    closing: str
+    single_words: bool = False
+    barred: tuple[int, ...] = ()
 
 
 class Excerpt(NamedTuple):
@@ -68,6 +81,8 @@ class Excerpt(NamedTuple):
     after: str
     empty: str | None
     quoting: Quoting
+    parts: tuple[tuple[str, int, int], ...] = ()
+    """If any: the name of each run of words, which is written before a piece of that run."""
 
 
 class Blank(NamedTuple):
@@ -84,7 +99,16 @@ class Blanks(NamedTuple):
     after: str = ""
 
 
-Constraint = Listing | Excerpt | Blanks
+class Remark(NamedTuple):
+    """A reply that reads `before`, a line of free text, `after`, and then whatever follows."""
+
+    most_tokens: int
+    before: str = ""
+    after: str = ""
+    then: "Constraint | None" = None
+
+
+Constraint = Listing | Copy | Excerpt | Blanks | Remark
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,12 +133,16 @@ class Request:
     max_tokens: int
     schema: dict[str, Any] | None = None
     constraint: Constraint | None = None
+    draw: int = 0
+    """Tells apart requests that are otherwise alike, so that each is answered afresh."""
+    temperature: float = 0
     usable: Callable[[Reply], bool] = field(default=lambda _: True, compare=False)
     """Whether a stored reply will do. One that will not is asked for again."""
 
     def key(self, identity: str) -> str:
         """A digest of everything that can change the reply of the model with this identity."""
         parts = [identity, self.messages, self.max_tokens, self.schema, self.constraint]
+        parts += [self.draw, self.temperature]
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
@@ -157,3 +185,8 @@ class Model(Protocol):
         ...
 
     async def close(self) -> None: ...
+
+
+def estimate_tokens(messages: Iterable[Message]) -> int:
+    """Four bytes to a token, and four tokens around each message."""
+    return sum(4 + len(message.content.encode()) // 4 for message in messages)

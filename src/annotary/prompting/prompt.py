@@ -4,25 +4,31 @@ What is the same for every passage comes first, so that a model can reuse its wo
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from annotary.models.protocol import Message, Reply, Request
 from annotary.prompting.forms import form_of
+from annotary.prompting.forms.excerpt import is_excerpt, numbered
 from annotary.prompting.hints import Hints
+from annotary.prompting.markers import with_markers
 from annotary.prompting.reply import CUT_OFF, Manner, after_reasoning, failure, quoted
-from annotary.questions import Answer, Example, Label, Mark, Question
+from annotary.questions import Answer, Choose, Example, Label, Mark, Question
 
 _LEAST_ROOM = 1024
 _ROOM_FOR_AN_ITEM = 40
+_SAMPLING = 0.7
 
 
 def write_request(
     group: Sequence[Question], examples: Sequence[Example], manner: Manner, hints: Hints
 ) -> Request:
     question, form = group[0], form_of(group, manner)
+    manner = manner._replace(tags=manner.tags and bool(question.passage.tags))
     shared = _scoped(question, "task")
     # Lessons with labels of their own must each state them, and then so must the question.
     mixed = any(_scoped(example[0].question, "task") != shared for example in examples)
-    system = [question.asks, *_list_labels(question, [] if mixed else shared), form.describe()]
+    asks = f"{question.asks} {manner.wording * isinstance(question, Mark)}".rstrip()
+    system = [asks, *_list_labels(question, [] if mixed else shared, manner), form.describe()]
     messages = [Message("system", "\n\n".join(system))]
     for example in examples:
         messages += demonstrate(example, manner, mixed)
@@ -30,7 +36,10 @@ def write_request(
     room = _LEAST_ROOM + _ROOM_FOR_AN_ITEM * (len(group) - 1)
     if isinstance(question, Mark):
         room += len(question.passage.text.encode())
-    return Request(tuple(messages), room, form.schema(), form.constraint(hints))
+    # Voters with no demonstrations to set them apart differ by sampling.
+    temperature = _SAMPLING if question.draw and not examples else 0
+    constraint = form.constraint(Hints() if question.lens else hints)
+    return Request(tuple(messages), room, form.schema(), constraint, question.draw, temperature)
 
 
 def demonstrate(example: Example, manner: Manner, mixed: bool) -> tuple[Message, Message]:
@@ -50,18 +59,38 @@ def read_reply(group: Sequence[Question], reply: Reply, manner: Manner) -> list[
 
 
 def _pose(group: Sequence[Question], manner: Manner, mixed: bool) -> str:
-    """The passage always comes last, verbatim."""
-    question = group[0]
+    """The passage always comes last: verbatim, unless the recipe numbers or marks it."""
+    question, passage = group[0], group[0].passage
     shared, own = _scoped(question, "task"), _scoped(question, "question")
-    labels = _list_labels(question, own + shared if mixed else own, bool(shared) and not mixed)
-    return "\n".join([*labels, *form_of(group, manner).pose(), f"Text: {question.passage.text}"])
+    further = bool(shared) and not mixed
+    lines = _list_labels(question, own + shared if mixed else own, manner, further)
+    lines += form_of(group, manner).pose()
+    if manner.tags and passage.tags:
+        tagged = (f"{passage.form(at)}/{tag}" for at, tag in enumerate(passage.tags))
+        lines.append(f"Parts of speech: {' '.join(tagged)}")
+    text = passage.text
+    if manner.numbered and is_excerpt(question):
+        text = numbered(passage)
+    elif manner.marks_focus and isinstance(question, Choose) and not question.listed:
+        claimed = [question.claim.place] if question.claim and question.claim.place else []
+        text = with_markers(text, (focus[:2] for focus in (*question.focus, *claimed)))
+    return "\n".join([*lines, f"Text: {text}"])
 
 
 def _scoped(question: Question, scope: str) -> list[Label]:
     return [label for label in question.labels if label.scope == scope]
 
 
-def _list_labels(question: Question, labels: list[Label], further: bool = False) -> list[str]:
+def _list_labels(
+    question: Question, labels: list[Label], manner: Manner, further: bool = False
+) -> list[str]:
+    if isinstance(question, Mark):
+        meanings = (x.description or manner.definitions.get(x.name, "") for x in labels)
+        labels = [
+            replace(label, description=meaning * manner.describes_labels)
+            for label, meaning in zip(labels, meanings, strict=True)
+            if manner.lists_labels or len(labels) == 1
+        ]
     if not labels:
         return []
     heading = "types:" if isinstance(question, Mark) else "options:"

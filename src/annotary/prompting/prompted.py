@@ -1,21 +1,42 @@
 """The answerer that asks a language model, and recovers when prompt or reply does not fit."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from annotary.concurrency import together
 from annotary.models.protocol import Model, Reply, Request, RequestError, TooLongError
 from annotary.prompting.hints import Hints
 from annotary.prompting.prompt import read_reply, write_request
 from annotary.prompting.reply import CUT_OFF, Manner, failure
-from annotary.questions import Answer, Choose, Mark, Question, combine, groups
-from annotary.retrieval.demonstrations import Demonstrations
+from annotary.questions import (
+    Answer,
+    Choose,
+    Example,
+    Exchange,
+    Lesson,
+    Mark,
+    Question,
+    combine,
+    groups,
+    noting,
+)
+from annotary.retrieval.demonstrations import Demonstrations, Shown
+from annotary.text.passages import Passage
 
 _MORE_ROOM = 4
 _MAX_SPLITS = 6
 
 Group = Sequence[Question]
+
+
+@dataclass(frozen=True)
+class Aids:
+    """What a recipe adds to a prompt, on first use. Each gives None where the model failed."""
+
+    explain: Callable[[Shown], Coroutine[Any, Any, Example | None]] | None = None
+    tag: Callable[[Passage], Coroutine[Any, Any, Passage | None]] | None = None
 
 
 class Prompted:
@@ -26,7 +47,9 @@ class Prompted:
         demonstrations: Demonstrations,
         hints: Hints,
         concurrency: int,
+        aids: Aids | None = None,
     ) -> None:
+        self._aids = aids or Aids()
         self._model = model
         self._manner = manner
         self._demonstrations = demonstrations
@@ -43,8 +66,7 @@ class Prompted:
 
     async def _answer(self, group: Group, splits: int) -> list[Answer]:
         """When the prompt is too long, drop the demonstrations by halves, then split the work."""
-        examples = self._demonstrations.choose(group)
-        notes: tuple[str, ...] = ()
+        group, examples, notes = await self._prepare(group)
         while True:
             request = write_request(group, examples, self._manner, self._hints)
             try:
@@ -53,11 +75,32 @@ class Prompted:
                 if not examples:
                     return await self._answer_in_halves(group, splits, error)
                 examples = examples[(len(examples) + 1) // 2 :]  # The best come last.
-                notes = ("Demonstrations were dropped to fit the model's context.",)
+                notes["Demonstrations were dropped to fit the model's context."] = None
             except RequestError as error:
                 return [failure(question, "request_failed", str(error)) for question in group]
             else:
-                return [replace(answer, notes=notes) for answer in answers]
+                return [noting(answer, *notes) for answer in answers]
+
+    async def _prepare(self, group: Group) -> tuple[Group, list[Example], dict[str, None]]:
+        shown, notes = self._demonstrations.choose(group), dict[str, None]()
+        examples = [x.example for x in shown]
+        if explain := self._aids.explain:
+            examples = [x for x in await together(map(explain, shown)) if x]
+            if len(examples) < len(shown):
+                notes["Demonstrations for which the model wrote no reason were dropped."] = None
+        if tag := self._aids.tag:
+            passages = [group[0].passage, *(x[0].question.passage for x in examples)]
+            tagged = await together(map(tag, passages))
+            if not all(tagged):
+                notes["Some texts were shown without parts of speech, as tagging failed."] = None
+            group = [replace(x, passage=tagged[0] or x.passage) for x in group]
+            examples = [
+                [Lesson(replace(x.question, passage=passage), x.answer) for x in example]
+                if passage
+                else example
+                for example, passage in zip(examples, tagged[1:], strict=True)
+            ]
+        return group, examples, notes
 
     async def _answer_in_halves(self, group: Group, splits: int, why: Exception) -> list[Answer]:
         question, whole = group[0], group[0].passage
@@ -76,7 +119,7 @@ class Prompted:
                 return too_long  # No smaller part will fit either.
             parts.append((half, answer))
         answer = combine(parts, whole.offset)
-        return [replace(answer, notes=(*answer.notes, "A passage was split to fit the context."))]
+        return [noting(answer, "A passage was split to fit the context.")]
 
     async def _ask(self, group: Group, request: Request) -> list[Answer]:
         """A reply that is cut off gets one more try, with more room."""
@@ -98,8 +141,8 @@ class Prompted:
             return _kinds(read_reply(group, reply, self._manner)) <= acceptable
 
         reply = await self._model.complete(replace(request, usable=usable))
-        keys = (request.key(self._model.profile.identity),)
-        return [replace(x, requests=keys) for x in read_reply(group, reply, self._manner)]
+        sent = (Exchange(request.key(self._model.profile.identity), request.messages, reply.text),)
+        return [replace(x, requests=sent) for x in read_reply(group, reply, self._manner)]
 
 
 def _kinds(answers: list[Answer]) -> set[str]:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from annotary.models.protocol import Quoting, Reply
@@ -16,6 +17,22 @@ class Manner(NamedTuple):
     json: bool
     forced: bool = False
     """Whether the model is held to a constraint. Then a reply's fixed text is nearly free."""
+    candidates: bool = False
+    """Whether mentions are listed as `candidate | True | reason (type)`."""
+    copy: bool = False
+    """Whether mentions of one label are marked in a copy of the text."""
+    numbered: bool = False
+    """Whether an excerpt comes with the number of its sentence."""
+    marks_focus: bool = False
+    reasons: bool = False
+    lists_labels: bool = True
+    describes_labels: bool = True
+    definitions: Mapping[str, str] = MappingProxyType({})
+    """Descriptions for the labels of a `Mark` that have none."""
+    wording: str = ""
+    """Added to the request of every `Mark`."""
+    tags: bool = False
+    """Whether parts of speech are shown."""
 
     @property
     def quoting(self) -> Quoting:

@@ -3,12 +3,13 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Protocol
+from itertools import chain, islice
+from typing import NamedTuple, Protocol
 
 from annotary.questions import Example, Question
 
 _MAX_ITEMS = 60
+_TRIED_FOR_A_SHOT = 6
 
 
 class Retriever(Protocol):
@@ -33,6 +34,12 @@ class RandomRetriever:
                 yield index
 
 
+class Shown(NamedTuple):
+    example: Example
+    origin: Example
+    """The task's own lessons, of which a strategy may have made the example."""
+
+
 class Demonstrations:
     def __init__(
         self,
@@ -41,38 +48,71 @@ class Demonstrations:
         shots: int,
         retrieved: int,
         seed: int,
+        voters: int = 1,
     ) -> None:
         """Of `shots` demonstrations, at most `retrieved` depend on the question."""
-        self._pools = by_topic(examples)
-        self._shots = shots
-        self._fixed: dict[str, list[Example]] = {}
+        self.pools = by_topic(examples)
+        self._shots, self._voters = shots, voters
+        self._fixed: dict[str, tuple[list[Example], int]] = {}
         self._retrievers: dict[str, Retriever] = {}
-        for topic, pool in self._pools.items():
+        for topic, pool in self.pools.items():
             pool[:] = [example for example in pool if len(example) <= _MAX_ITEMS] or pool
             if len(pool) <= shots:
-                self._fixed[topic] = pool
+                self._fixed[topic] = pool, shots
                 continue
-            self._fixed[topic] = _cover_labels(pool, max(shots - retrieved, 0), seed)
+            self._fixed[topic] = _cover_labels(pool, seed), max(shots - retrieved, 0)
             if shots and retrieved:
                 self._retrievers[topic] = index(pool)
 
-    def choose(self, group: Sequence[Question]) -> list[Example]:
+    def choose(self, group: Sequence[Question]) -> list[Shown]:
         """The examples to show, the best last. None is from the question's own document."""
-        topic, source = group[0].topic, group[0].passage.source
-        fixed = [x for x in self._fixed.get(topic, ()) if x[0].question.passage.source != source]
+        question = group[0]
+        origin = question.lens.origin if question.lens else group
+        topic, source = origin[0].topic, origin[0].passage.source
+        ordered, count = self._fixed.get(topic, ([], 0))
+        others = (x for x in ordered if x[0].question.passage.source != source)
+        fixed = self._take(others, count, question)
         if topic not in self._retrievers:
             return fixed
-        shown = {example[0].question.passage.text for example in fixed}
+        shown = {x.origin[0].question.passage.text for x in fixed}
 
         def fresh() -> Iterator[Example]:
-            for index in self._retrievers[topic].rank(group):
-                example = self._pools[topic][index]
+            for index in self._retrievers[topic].rank(origin):
+                example = self.pools[topic][index]
                 passage = example[0].question.passage
                 if passage.source != source and passage.text not in shown:
                     shown.add(passage.text)
                     yield example
 
-        return fixed + list(islice(fresh(), self._shots - len(fixed)))[::-1]
+        return fixed + self._take(fresh(), self._shots - len(fixed), question)[::-1]
+
+    def _take(self, ranked: Iterator[Example], count: int, question: Question) -> list[Shown]:
+        ranked = _dealt(ranked, question.draw, self._voters)
+        if not question.lens:
+            return [Shown(example, example) for example in islice(ranked, count)]
+        ranked = islice(ranked, _TRIED_FOR_A_SHOT * count)
+        taken: list[Shown] = []
+        passed: list[Example] = []
+        for nth in range(count):
+            waiting, passed = iter(passed), []
+            for example in chain(waiting, ranked):
+                if lesson := question.lens.teach(example, nth):
+                    taken.append(Shown([lesson], example))
+                    break
+                passed.append(example)
+            passed += waiting
+        return taken
+
+
+def _dealt(ranked: Iterator[Example], draw: int, voters: int) -> Iterator[Example]:
+    """This voter's cards, and when they run out the other voters'."""
+    others = []
+    for at, example in enumerate(ranked):
+        if at % voters == draw:
+            yield example
+        else:
+            others.append(example)
+    yield from others
 
 
 def by_topic(examples: Iterable[Example]) -> dict[str, list[Example]]:
@@ -82,8 +122,8 @@ def by_topic(examples: Iterable[Example]) -> dict[str, list[Example]]:
     return pools
 
 
-def _cover_labels(pool: list[Example], count: int, seed: int) -> list[Example]:
-    """A seeded sample in which every label appears, and an empty answer, as far as they fit."""
+def _cover_labels(pool: list[Example], seed: int) -> list[Example]:
+    """A seeded order that opens with every label, and with an empty answer."""
     shuffled = random.Random(seed).sample(pool, len(pool))
     covered: set[str | None] = set()
     needed: list[Example] = []
@@ -94,4 +134,4 @@ def _cover_labels(pool: list[Example], count: int, seed: int) -> list[Example]:
         labels = labels | {answer.chosen[0].label for answer in answers if answer.chosen} or {None}
         (rest if labels <= covered else needed).append(example)
         covered |= labels
-    return (needed + rest)[:count]
+    return needed + rest

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from annotary.scoring.report import Report
+
 RESAMPLES = 1000
 
 
@@ -19,3 +21,12 @@ def interval(above: NDArray[np.float64], below: NDArray[np.float64]) -> list[flo
     """The middle 95% of a ratio, over the draws in which it is defined."""
     ratios = above[below > 0] / below[below > 0]
     return [float(bound) for bound in np.percentile(ratios if len(ratios) else [0], [2.5, 97.5])]
+
+
+def paired_interval(a: Report, b: Report, seed: int) -> list[float] | None:
+    """The middle 95% of b's score less a's, when both are scored on the same draws."""
+    if not a.parts or len(a.parts) != len(b.parts):
+        return None
+    totals = resampled_totals(np.hstack([a.parts, b.parts]), seed)
+    scores = totals[:, ::2] / np.maximum(totals[:, 1::2], 1)
+    return interval(scores[:, 1] - scores[:, 0], np.ones(len(scores)))

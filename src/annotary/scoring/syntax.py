@@ -37,7 +37,7 @@ def score_tags(pairs: Pairs, layer: str, seed: int) -> Report:
         )
         tally.count("words", len(golden), len(gold.words), len(predicted.words))
     scores = {"accuracy": tally.rate("tags"), "words": tally.f1("words")}
-    return tally.report("accuracy", "accuracy", scores | {"labels": tally.by_label("tags")})
+    return tally.report("accuracy", "accuracy", scores | {"labels": tally.by_label("tags")}, "tags")
 
 
 class _Side:

@@ -95,9 +95,14 @@ class Tally:
             "gold": int(totals[0, 1::3].sum()),
         }
 
-    def report(self, metric: str, headline: str, scores: dict[str, Any]) -> Report:
-        value = scores[headline].get("f1", scores[headline].get("score"))
-        return Report(metric, value, len(self._rows), self._failed, scores)
+    def report(
+        self, metric: str, headline: str, scores: dict[str, Any], counted: str | None = None
+    ) -> Report:
+        """`counted` is the name under which the headline was counted, if that is another."""
+        is_f1, counts = "f1" in scores[headline], self._matrix([counted or headline]).tolist()
+        parts = tuple((200 * a, b + c) if is_f1 else (100 * a, b) for a, b, c in counts)
+        value = scores[headline]["f1" if is_f1 else "score"]
+        return Report(metric, value, len(self._rows), self._failed, scores, parts)
 
     def _matrix(self, names: Sequence[Hashable]) -> NDArray[np.float64]:
         rows = [[row.get(name, (0, 0, 0)) for name in names] for row in self._rows]

@@ -29,7 +29,7 @@ def score_verdicts(pairs: Pairs, layer: str, seed: int = 0, multi_label: bool = 
     }
     if multi_label:
         scores |= {"micro_f1": tally.f1("labels"), "labels": tally.by_label("labels")}
-        return tally.report("micro F1", "micro_f1", scores)
+        return tally.report("micro F1", "micro_f1", scores, "labels")
     scores["labels"] = tally.by_label("labels")
     scores["confusion"] = {label: dict(confusion[label]) for label in sorted(confusion)}
     return tally.report("accuracy", "accuracy", scores)

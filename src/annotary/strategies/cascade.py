@@ -13,6 +13,7 @@ from annotary.concurrency import together
 from annotary.document import Document
 from annotary.questions import Answer, Answerer, Example, Question, groups
 from annotary.retrieval.demonstrations import by_topic
+from annotary.strategies.deriving import outcome
 
 BLOCK = 512
 """Documents among which the least sure are chosen at a time."""
@@ -119,9 +120,12 @@ class Cascade:
                 ungrounded=x.ungrounded,
                 notes=x.notes,
                 requests=x.requests,
+                steps=(*x.steps, {"step": "cascade", "model": outcome(question, x)}),
                 escalated=True,
             )
-            for ours, x in zip(await self.student.reconsider(group, said), said, strict=True)
+            for question, ours, x in zip(
+                group, await self.student.reconsider(group, said), said, strict=True
+            )
         ]
 
 

@@ -95,6 +95,7 @@ class Classify(Judging):
                 query=f"{label.name} ({label.description})" if label.description else label.name,
                 kin=(label.name,),
                 listed=True,
+                null="no",
             )
             for label in self.labels
         ]

@@ -28,6 +28,7 @@ _CONTENT_HEADS = (
     " As in Universal Dependencies, content words are heads: determiners, prepositions, "
     "auxiliaries and copulas depend on them, and later conjuncts on the first."
 )
+_DEPENDENTS = "Find the words of the sentence that depend directly on the head."
 _RELATIONS = "Each item is a word → its head. Give the relation of the word to its head."
 _UNSPECIFIED = "dep"
 
@@ -153,6 +154,7 @@ class Dependencies(Task):
         )
         main = "the main word of each utterance" if self.several_roots else "its one main word"
         asks = self.asking(_HEADS.format(main) + _CONTENT_HEADS * self.universal)
+        inverse = self.asking(_DEPENDENTS + _CONTENT_HEADS * self.universal)
         return [
             Choose(
                 passage=passage,
@@ -164,6 +166,7 @@ class Dependencies(Task):
                 kin=(*traits(form)[:3], f"{form} {after}".casefold()),
                 listed=True,
                 pointer=True,
+                inverse=inverse,
             )
             for at, (form, after) in enumerate(zip(forms, [*forms[1:], ""], strict=True))
         ]

@@ -1,10 +1,12 @@
 """Named entities: mark the types in each window, and take the union."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from annotary.document import Document, Span
-from annotary.questions import Lesson, Mark
+from annotary.grounding.placement import ground_each
+from annotary.questions import Lesson, Mark, Marked, Mention
 from annotary.scoring.report import Report
 from annotary.scoring.spans import score_spans
 from annotary.scoring.tally import Pairs
@@ -63,7 +65,7 @@ class Entities(Task):
 
     def lessons(self, gold: Document, windows: Windows) -> list[Lesson]:
         passages, spans = sound(gold, self.name, windows.cut(gold)), gold.spans_in(self.name)
-        lessons = marking_lessons(passages, self._ask, as_marked(spans))
+        lessons = marking_lessons(passages, self._ask, as_marked(spans) + _negatives(gold))
         return lessons + self._attributes.lessons(passages, spans)
 
     def bundled_lessons(self) -> list[Lesson]:
@@ -81,3 +83,14 @@ class Entities(Task):
             nested=self.nested,
             numbered=self.nested,
         )
+
+
+def _negatives(gold: Document) -> list[Marked]:
+    """What an example lists as no entity: `"negatives": [{"text": "May", "reason": "a month"}]`."""
+    listed = gold.meta.get("negatives")
+    return [
+        replace(span, reason=str(entry.get("reason", "")))
+        for entry in (listed if isinstance(listed, list) else ())
+        if isinstance(entry, dict)
+        for span in ground_each(Passage.whole(gold), [Mention(str(entry.get("text")), "")])[0]
+    ]

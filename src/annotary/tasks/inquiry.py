@@ -5,11 +5,15 @@ from dataclasses import replace
 
 from annotary.document import Document, Failure, Provenance, Range, Ungrounded
 from annotary.questions import Answer, Answerer, Mark, Marked, Question, combine, enforce
+from annotary.tasks.trace import Trace
 from annotary.text.passages import Passage, Windows
 
 
 class Inquiry:
-    def __init__(self, answerer: Answerer, windows: Windows, by: Provenance) -> None:
+    def __init__(
+        self, answerer: Answerer, windows: Windows, by: Provenance, traced: bool = False
+    ) -> None:
+        self._trace = Trace() if traced else None
         self.windows = windows
         self._answerer = answerer
         self._by = by
@@ -49,16 +53,19 @@ class Inquiry:
     def close(self, document: Document, layer: str) -> Document:
         """Mark the layer as annotated. Failures so far also count against one closed later."""
         ungrounded, self._ungrounded = self._ungrounded, []
+        by = replace(self._by, layer=layer, escalated=tuple(sorted(self._escalated)))
         return document.adding(
             annotated=[layer],
             ungrounded=[replace(item, layer=layer) for item in ungrounded],
             errors=[replace(failure, layer=layer) for failure in dict.fromkeys(self._failures)],
-            provenance=[replace(self._by, layer=layer, escalated=tuple(sorted(self._escalated)))],
+            provenance=[replace(by, trace=self._trace.take()) if self._trace else by],
         )
 
     async def _gather(self, questions: Sequence[Question]) -> list[Answer]:
         answers = await self._answerer.answer(questions)
         for question, answer in zip(questions, answers, strict=True):
+            if self._trace:
+                self._trace.add(question, answer)
             offset = question.passage.offset
             for problem in answer.problems:
                 self.fail(

@@ -8,6 +8,7 @@ from annotary.document import Document, Verdict
 from annotary.errors import InputError
 from annotary.questions import Answer, Choose, Label, Lesson, Mark, Marked, Mention
 from annotary.scoring.answers import score_answers
+from annotary.scoring.mistakes import Mistake, sort_mistakes
 from annotary.scoring.report import Report
 from annotary.scoring.tally import Pairs
 from annotary.spanset import SpanSet
@@ -107,6 +108,15 @@ class QA(Task):
 
     def score(self, pairs: Pairs, seed: int = 0) -> Report:
         return score_answers(pairs, self.name, seed)
+
+    def mistakes(self, gold: Document, predicted: Document) -> list[Mistake]:
+        """Gold's answers are alternatives: one is enough, wherever in the text it is found."""
+        right, given = self.items(gold, predicted)
+        wanted = {(item.text or item.label).casefold() for item in right}
+        if any((item.text or item.label).casefold() in wanted for item in given):
+            return []
+        found = sort_mistakes(gold.id, right, given)
+        return [x for x in found if x.predicted] or found[:1]
 
     async def _best(self, document: Document, found: list[Marked], inquiry: Inquiry) -> Marked:
         """By score. Where there is none and the windows disagree, one more request decides."""

@@ -11,6 +11,7 @@ from annotary.document import Document, Relation, Span
 from annotary.errors import InputError
 from annotary.questions import Choose, Focus, Label, Lesson
 from annotary.scoring.links import score_relations
+from annotary.scoring.mistakes import Item, items_of
 from annotary.scoring.report import Report
 from annotary.scoring.tally import Pairs
 from annotary.spanset import by_id
@@ -167,6 +168,9 @@ class Relations(Task):
     def score(self, pairs: Pairs, seed: int = 0) -> Report:
         return score_relations(pairs, self.name, self.symmetric, seed)
 
+    def items(self, gold: Document, predicted: Document) -> tuple[list[Item], list[Item]]:
+        return items_of(gold, predicted, self.name, self.holds, self.symmetric)
+
     def _identity(self, link: Relation) -> object:
         ends = link.head, link.tail
         return link.label, frozenset(ends) if link.label in self.symmetric else ends
@@ -202,6 +206,7 @@ class Relations(Task):
                         focus=(first, second),
                         kin=_traits(passage, first, second, b - a),
                         listed=True,
+                        null=_NONE,
                     ),
                 )
 

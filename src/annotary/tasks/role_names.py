@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from annotary.lexicon.inventories import inventory
 from annotary.lexicon.propbank import Roleset
-from annotary.questions import Label
+from annotary.questions import Label, Marked
 from annotary.spanset import CONTINUED
 
 _REFERRING = "R-"
+_NUMBERED = re.compile(r"(?:ARG|A)\d")
+_RELATIVE = re.compile(r"(?:\w+ )?(?:which|whom)|who|that|where|when", re.IGNORECASE)
 _STANDARD = re.compile(r"(?:R-)?(?:ARG|A)(?:\d|A|M)\b.*")
 
 
@@ -35,3 +38,22 @@ def labels_for(roles: Sequence[Label], roleset: Roleset | None, framed: bool) ->
         else:
             labels.append(Label(role.name, meaning))
     return (*labels, *(Label(CONTINUED + role.name, scope="implied") for role in roles))
+
+
+def mended(text: str, pieces: Sequence[Marked]) -> tuple[Marked, ...]:
+    """Models seldom write R- or C-, but the pieces that they find give those away.
+
+    An English relative pronoun after a piece with its role refers to that piece. A predicate has
+    each numbered role once, so any other repeat continues it.
+    """
+    done: list[Marked] = []
+    for piece in pieces:
+        if any(earlier.label == piece.label for earlier in done):
+            if _RELATIVE.fullmatch(text, piece.start, piece.end) and not piece.label.startswith(
+                _REFERRING
+            ):
+                piece = replace(piece, label=_REFERRING + piece.label.removeprefix(CONTINUED))
+            elif _NUMBERED.fullmatch(piece.label):
+                piece = replace(piece, label=CONTINUED + piece.label)
+        done.append(piece)
+    return tuple(done)

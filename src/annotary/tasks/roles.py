@@ -19,7 +19,7 @@ from annotary.spanset import CONTINUED, PREDICATE, SpanSet, by_id, pieces_of, wo
 from annotary.tasks import bundled
 from annotary.tasks.inquiry import Inquiry
 from annotary.tasks.labels import Labels, check_known
-from annotary.tasks.role_names import labels_for, standard_roles
+from annotary.tasks.role_names import labels_for, mended, standard_roles
 from annotary.tasks.task import Task
 from annotary.tasks.teaching import marking_lessons, moved_into, sound
 from annotary.text.passages import Passage, Windows, home, sentences
@@ -148,6 +148,7 @@ class Roles(Task):
             frames.values(), predicates, senses, answers, strict=True
         ):
             offset, pieces = predicate.passage.offset, answer.spans
+            pieces = mended(predicate.passage.text, pieces) if self.mends else pieces
             heads = [word_range(document, offset + x.start, offset + x.end)[0] for x in pieces]
             arguments = spans.arguments(pieces, offset, heads if self.heads else ())
             done.append(

@@ -10,6 +10,7 @@ from annotary.document import Document
 from annotary.errors import InputError
 from annotary.models.cache import Cache
 from annotary.questions import Lesson
+from annotary.scoring.mistakes import Item, Mistake, items_of, sort_mistakes
 from annotary.scoring.report import Report
 from annotary.scoring.tally import Pairs
 from annotary.tasks.inquiry import Inquiry
@@ -32,6 +33,8 @@ class Task(ABC):
     """The settings, besides labels, that a student must keep and that JSON can hold as they are."""
     multi_label: bool | None = None
     given: str | None = None
+    mends: bool = False
+    """Whether the recipe lets the task correct answers by its own rules."""
 
     def __init__(self, labels: Labels = (), *, instructions: str = "") -> None:
         self.labels = check_labels(labels)
@@ -53,6 +56,12 @@ class Task(ABC):
     @abstractmethod
     def score(self, pairs: Pairs, seed: int = 0) -> Report:
         """Compare each gold document with its prediction."""
+
+    def items(self, gold: Document, predicted: Document) -> tuple[list[Item], list[Item]]:
+        return items_of(gold, predicted, self.name, self.holds)
+
+    def mistakes(self, gold: Document, predicted: Document) -> list[Mistake]:
+        return sort_mistakes(gold.id, *self.items(gold, predicted))
 
     def bundled_lessons(self) -> list[Lesson]:
         """What to show a model when the user has no examples, the most useful first."""

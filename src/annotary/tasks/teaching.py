@@ -21,7 +21,9 @@ def sound(gold: Document, layer: str, passages: Iterable[Passage]) -> list[Passa
 
 
 def as_marked(spans: Iterable[Span]) -> list[Marked]:
-    return [Marked(span.start, span.end, span.label) for span in spans]
+    return [
+        Marked(x.start, x.end, x.label, reason=str(x.attributes.get("reason", ""))) for x in spans
+    ]
 
 
 def overlap(spans: Sequence[Marked]) -> bool:

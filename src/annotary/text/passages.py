@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import pairwise
 from typing import Self
@@ -29,12 +29,18 @@ class Passage:
     """The document's index of the first word."""
     forms: tuple[str | None, ...] = ()
     """How each word is spelled, where that differs from the text."""
+    tags: tuple[str, ...] = field(default=(), compare=False)
+    """Each word's part of speech, or else the cell after it in a column file; or nothing."""
 
     @classmethod
     def whole(cls, document: Document) -> Self:
         digest = sha256(document.text.encode()).hexdigest()
         forms = tuple(word.form for word in document.words)
-        return cls(document.text, tuple(words_of(document)), source=digest, forms=forms)
+        tags = tuple(tag.label for _, tag in sorted(document.tags_in("pos").items()))
+        tags = tags or tuple(word.columns[0] for word in document.words if word.columns)
+        words = tuple(words_of(document))
+        tags = tags if len(tags) == len(words) else ()
+        return cls(document.text, words, source=digest, forms=forms, tags=tags)
 
     @property
     def end(self) -> int:
@@ -64,6 +70,7 @@ class Passage:
             shared_after=end - words[-after][0] if after else 0,
             first=self.first + first,
             forms=self.forms[first:last],
+            tags=self.tags[first:last],
         )
 
     def halves(self) -> tuple[Self, Self]:
@@ -89,7 +96,7 @@ class Windows:
             return [whole]
         starts, ends = _byte_offsets(whole)
         passages: list[Passage] = []
-        for first, last in self._pack(_sentence_breaks(document, whole), starts, ends):
+        for first, last in self._pack(sentence_breaks(document, whole), starts, ends):
             passages += self._slide(whole, first, last, starts, ends)
         return passages
 
@@ -126,7 +133,7 @@ def sentence_parts(document: Document) -> list[list[Passage]]:
             whole.part(at, min(at + MAX_SENTENCE_WORDS, last))
             for at in range(first, last, MAX_SENTENCE_WORDS)
         ]
-        for first, last in pairwise(_sentence_breaks(document, whole))
+        for first, last in pairwise(sentence_breaks(document, whole))
     ]
 
 
@@ -151,7 +158,7 @@ def _byte_offsets(passage: Passage) -> tuple[list[int], list[int]]:
     return starts, ends
 
 
-def _sentence_breaks(document: Document, whole: Passage) -> list[int]:
+def sentence_breaks(document: Document, whole: Passage) -> list[int]:
     """The index of each sentence's first word, then the number of words."""
     starts = [start for start, _ in whole.words]
     firsts = {bisect_left(starts, start) for start, _ in sentences_of(document)}

@@ -2,10 +2,21 @@
 
 from annotary.models.local.blanks import fill_blanks
 from annotary.models.local.chat import Chat
-from annotary.models.local.draft import Draft, OutOfRoomError, Steps
+from annotary.models.local.copy import write_copy
+from annotary.models.local.draft import Draft, OutOfRoomError, Steps, part_space
 from annotary.models.local.excerpt import write_excerpt
 from annotary.models.local.listing import Lister
-from annotary.models.protocol import Blanks, Excerpt, Listing, Reply, Request, TooLongError
+from annotary.models.local.remark import write_remark
+from annotary.models.protocol import (
+    Blanks,
+    Constraint,
+    Copy,
+    Excerpt,
+    Listing,
+    Reply,
+    Request,
+    TooLongError,
+)
 
 _LEAST_ROOM = 256
 
@@ -20,12 +31,8 @@ def write_reply(chat: Chat, request: Request, context: int) -> Steps[Reply]:
     draft, constraint = Draft(prompt, room), request.constraint
     cut_off = False
     try:
-        if isinstance(constraint, Listing):
-            yield from Lister(chat, draft, constraint).write()
-        elif isinstance(constraint, Blanks):
-            yield from fill_blanks(chat, draft, constraint)
-        elif isinstance(constraint, Excerpt):
-            yield from write_excerpt(chat, draft, constraint)
+        if constraint:
+            yield from _hold_to(chat, draft, constraint)
         else:
             while (token := int((yield from draft.look()).argmax())) not in chat.end_tokens:
                 draft.append(token)
@@ -42,3 +49,21 @@ def write_reply(chat: Chat, request: Request, context: int) -> Steps[Reply]:
         tuple(draft.places),
         tuple(draft.odds),
     )
+
+
+def _hold_to(chat: Chat, draft: Draft, constraint: Constraint) -> Steps[None]:
+    if isinstance(constraint, Listing):
+        yield from Lister(chat, draft, constraint).write()
+    elif isinstance(constraint, Copy):
+        yield from write_copy(chat, draft, constraint)
+    elif isinstance(constraint, Blanks):
+        yield from fill_blanks(chat, draft, constraint)
+    elif isinstance(constraint, Excerpt):
+        yield from write_excerpt(chat, draft, constraint)
+    else:
+        draft.append(*chat.encode([part_space(constraint.before)[0]])[0])
+        said = yield from write_remark(chat, draft, constraint.most_tokens)
+        draft.append(*chat.encode([constraint.after], "a")[0])
+        draft.pieces.append((constraint.before + said + constraint.after, 0.0))
+        if constraint.then:
+            yield from _hold_to(chat, draft, constraint.then)

@@ -10,6 +10,8 @@ from annotary.models.protocol import Excerpt
 
 def write_excerpt(chat: Chat, draft: Draft, excerpt: Excerpt) -> Steps[None]:
     """The probability is not renormalised over the passage, so that passages can be compared."""
+    if excerpt.parts:
+        return (yield from _write_with_part(chat, draft, excerpt))
     pieces = Pieces(chat, excerpt, excerpt.before, excerpt.after)
     empty = [] if excerpt.empty is None else pieces.spell([excerpt.empty])
     draft.append(*chat.encode([part_space(excerpt.before)[0]])[0])
@@ -29,3 +31,17 @@ def write_excerpt(chat: Chat, draft: Draft, excerpt: Excerpt) -> Steps[None]:
     said = found[at].text if draft.places else excerpt.empty or ""
     logprob += math.log(mass(row, [best]))
     draft.pieces.append((excerpt.before + said + excerpt.after, logprob))
+
+
+def _write_with_part(chat: Chat, draft: Draft, excerpt: Excerpt) -> Steps[None]:
+    lead, gap = part_space(excerpt.before)
+    draft.append(*chat.encode([lead])[0])
+    names = [name for name, _, _ in excerpt.parts]
+    texts = names if excerpt.empty is None else [*names, excerpt.empty + excerpt.after]
+    options = chat.encode([gap + text for text in texts], lead[-1:] or "\n")
+    at, logprob = yield from draft.pick(options, chat.end_tokens, [0.0] * len(options))
+    draft.pieces.append((excerpt.before + texts[at], logprob))
+    if at < len(names):
+        _, first, last = excerpt.parts[at]
+        within = excerpt._replace(words=excerpt.words[first:last], before=" ", empty=None, parts=())
+        yield from write_excerpt(chat, draft, within)

@@ -12,6 +12,7 @@ from itertools import accumulate
 from annotary.models.local.chat import Chat
 from annotary.models.local.draft import Draft, Steps, Tokens, mass, part_space, shared_length
 from annotary.models.local.pieces import MAX_PIECE_WORDS, Piece, Pieces
+from annotary.models.local.remark import write_remark
 from annotary.models.protocol import Cue, Listing, quote
 
 # A model is far too sure of where the next piece starts. The weight is from logistic regression
@@ -19,6 +20,7 @@ from annotary.models.protocol import Cue, Listing, quote
 _MODEL_WEIGHT = 0.33
 _UNSEEN_LABEL = 0.25
 _MAX_PIECES_A_WORD = 3
+_REASON_TOKENS = 16
 
 
 class Lister:
@@ -31,6 +33,7 @@ class Lister:
         middle, gap = part_space(listing.middle)
         self._names = [quote(label, listing.quoting) for label in listing.labels]
         self._labels = chat.encode([gap + name for name in self._names], middle[-1])
+        self._verdicts = chat.encode([gap + "False", gap + "True"], middle[-1])
         longest = 1 if listing.single_words else MAX_PIECE_WORDS
         self._pieces = Pieces(chat, listing, listing.first, middle, longest, listing.barred)
         self._opened: Counter[int] = Counter()
@@ -39,7 +42,7 @@ class Lister:
         listing, draft = self._listing, self._draft
         lead, stop = self._chat.encode([self._opening, listing.empty])
         between, close = self._chat.encode([listing.between.rstrip(" "), listing.close], "a")
-        label_starts = {tokens[0] for tokens in self._labels}
+        label_starts = {x[0] for x in (self._verdicts if listing.verdicts else self._labels)}
         label_ends = {between[0], *(close[:1] or self._chat.end_tokens)}
         cursor = 0
         said: set[tuple[Piece, int]] = set()
@@ -50,7 +53,7 @@ class Lister:
             at, ended = yield from draft.pick([x.tokens for x in pieces], label_starts, bias)
             piece = pieces[at]
             bias = self._label_bias(piece.first, piece.last)
-            label, labelled = yield from draft.pick(self._labels, label_ends, bias)
+            label, spelled = yield from self._label(label_ends, bias)
             repeated = (piece, label) in said
             if not repeated:
                 draft.places.append(piece.place)
@@ -58,7 +61,7 @@ class Lister:
                     (listing.between if said else listing.first, 0.0),
                     (piece.text, opened + ended),
                     (listing.middle, 0.0),
-                    (self._names[label], labelled),
+                    spelled,
                 ]
             said.add((piece, label))
             self._opened[piece.first] += 1
@@ -68,6 +71,25 @@ class Lister:
                 cursor = piece.first + spent
             lead, stop = between, close
         draft.pieces.append((listing.close if said else listing.empty, 0.0))
+
+    def _label(self, ends: set[int], bias: list[float]) -> Steps[tuple[int, tuple[str, float]]]:
+        """The label's index, or -1 for none; and what is written, with its log-probability."""
+        chat, draft, listing = self._chat, self._draft, self._listing
+        if not listing.verdicts:
+            label, logprob = yield from draft.pick(self._labels, ends, bias)
+            return label, (self._names[label], logprob)
+        holds, logprob = yield from draft.pick(self._verdicts, ends, [0.0, 0.0])
+        text, middle = str(bool(holds)), part_space(listing.middle)[0]
+        if holds or listing.verdicts == "reasoned":
+            draft.append(*chat.encode([middle], "a")[0])
+            text += middle
+        if listing.verdicts == "reasoned":
+            text += " " + (yield from write_remark(chat, draft, _REASON_TOKENS, "\n(|"))
+        if not holds:
+            return -1, (text, logprob)
+        names = [f" ({name})" for name in self._names]
+        label, labelled = yield from draft.pick(chat.encode(names, "a"), ends, bias)
+        return label, (text + names[label], logprob + labelled)
 
     def _open(
         self, lead: Tokens, stop: Tokens, cursor: int

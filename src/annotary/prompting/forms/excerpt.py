@@ -1,9 +1,13 @@
 """One piece of the passage, or none: `{"answer": "Oslo"}`, or just `Oslo`."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
+from annotary.document import Document
 from annotary.grounding.placement import ground_each
+from annotary.grounding.search import Search
 from annotary.models.protocol import Excerpt, Reply, quote
 from annotary.prompting.forms import jsonish
 from annotary.prompting.forms.mention import echo, state_subject
@@ -17,9 +21,27 @@ from annotary.prompting.reply import (
     probability,
     quoted,
 )
-from annotary.questions import Answer, Mark, Marked, Mention
+from annotary.questions import Answer, Mark, Marked, Mention, Question
+from annotary.text.passages import Passage, sentence_breaks
 
 _NONE = "no answer"
+_NUMBER = re.compile(r"\s*\((\d{1,6})\)\s*")
+
+
+def is_excerpt(question: Question) -> bool:
+    return isinstance(question, Mark) and question.at_most == 1 and len(question.labels) == 1
+
+
+def numbered(passage: Passage) -> str:
+    """The text with a number before each sentence (Sun et al. 2023, section 3.1)."""
+    starts = [passage.words[first][0] for _, first, _ in _sentences(passage)]
+    pieces = (passage.text[a:b] for a, b in pairwise([*starts, len(passage.text)]))
+    return "".join(f"({n}) {piece}" for n, piece in enumerate(pieces, 1))
+
+
+def _sentences(passage: Passage) -> tuple[tuple[str, int, int], ...]:
+    breaks = pairwise(sentence_breaks(Document(passage.text), passage))
+    return tuple((f"({n})", *words) for n, words in enumerate(breaks, 1))
 
 
 class ExcerptForm:
@@ -27,6 +49,7 @@ class ExcerptForm:
         self._question = question
         self._manner = manner
         self._forced = manner.forced and not question.free
+        self._parts = _sentences(question.passage) if manner.numbered else ()
         if manner.json:
             self._before, self._after, self._empty = '{"answer": "', '"}', ""
         else:
@@ -39,6 +62,8 @@ class ExcerptForm:
     def describe(self) -> str:
         shape = 'JSON alone: {"answer": ...}' if self._manner.json else "the answer alone"
         parts = [f"Reply with {shape}. Copy the fewest words of the text that give it, exactly."]
+        if self._parts:
+            parts.append('Put the number of their sentence before them, as in "(2) Oslo".')
         if self._question.free:
             parts.append("If no words of the text give it, answer briefly in your own.")
         if not self._question.required:
@@ -50,7 +75,7 @@ class ExcerptForm:
 
     def write(self, answers: Sequence[Answer]) -> str:
         text = self._question.passage.text
-        said = [text[s.start : s.end] for s in answers[0].spans]
+        said = [self._number(s.start) + text[s.start : s.end] for s in answers[0].spans]
         said += [mention.text for mention in answers[0].ungrounded]
         piece = quote(said[0], self._manner.quoting) if said else self._empty
         return self._before + piece + self._after
@@ -62,9 +87,8 @@ class ExcerptForm:
         if self._question.free:
             return None
         passage, empty = self._question.passage, None if self._question.required else self._empty
-        return Excerpt(
-            passage.text, passage.words, self._before, self._after, empty, self._manner.quoting
-        )
+        literals = self._before, self._after, empty
+        return Excerpt(passage.text, passage.words, *literals, self._manner.quoting, self._parts)
 
     def read(self, reply: Reply, start: int) -> list[Answer]:
         question, label = self._question, self._question.labels[0].name
@@ -77,15 +101,37 @@ class ExcerptForm:
         if said is None:
             message = f"The reply could not be read: {quoted(reply.text[start:])}"
             return [failure(question, "unreadable", message)]
+        near = question.focus[0].start if question.focus else None
+        occurrence = self._occurrence(said)
+        if self._parts and (number := _NUMBER.match(said)):
+            said = said[number.end() :]
         if not said.strip() or match_label(said, [_NONE]):
             if question.required:
                 return [failure(question, "refused", "The model gave no answer.")]
             return [Answer()]
-        near = question.focus[0].start if question.focus else None
-        spans, absent = ground_each(question.passage, [Mention(said, label)], near)
+        mention = Mention(said, label, probability(reply, start, len(reply.text)), occurrence)
+        spans, absent = ground_each(question.passage, [mention], near)
         if absent and match_label(said, ["none", "unanswerable"]) and not question.required:
             return [Answer()]
-        return [Answer(spans=tuple(spans), ungrounded=tuple(absent))]
+        return [
+            Answer(
+                spans=tuple(spans),
+                ungrounded=tuple(absent),
+                basis="probability" if reply.logprobs else None,
+            )
+        ]
+
+    def _number(self, start: int) -> str:
+        words = self._question.passage.words
+        return next((f"{name} " for name, _, last in self._parts if start < words[last - 1][1]), "")
+
+    def _occurrence(self, said: str) -> int | None:
+        """Which occurrence of the answer is the first in the sentence that it names."""
+        if not (self._parts and (number := _NUMBER.match(said))):
+            return None
+        found = Search(self._question.passage).best(said[number.end() :])
+        named = [self._number(start) == f"({number[1]}) " for start, _ in found]
+        return named.index(True) + 1 if any(named) else None
 
     def _said(self, reply: str) -> str | None:
         found = [fields["answer"] for fields in jsonish.objects(reply) if "answer" in fields]

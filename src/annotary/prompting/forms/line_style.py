@@ -8,7 +8,7 @@ from annotary.prompting.forms.style import Item, Reading, numbers
 from annotary.prompting.reply import match_label
 from annotary.questions import Answer, Mark
 
-_EMPTY = "none"
+EMPTY = "none"
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _NUMBER = re.compile(r"#(\d{1,6})$")
 
@@ -18,7 +18,7 @@ class LineStyle:
         which = ' If its string occurs more than once, say which you mean: "- mention | type #2".'
         return (
             'Write one line for each mention, in the order of the text: "- mention | type". '
-            f'Copy the mention exactly. If there is none, write "{_EMPTY}".'
+            f'Copy the mention exactly. If there is none, write "{EMPTY}".'
         ) + which * question.numbered
 
     def write(self, question: Mark, answer: Answer) -> str:
@@ -30,7 +30,7 @@ class LineStyle:
             + (f" #{number}" if number else "")
             for span, number in zip(spans, numbers(question, spans), strict=True)
         ]
-        return "\n".join(lines) or _EMPTY
+        return "\n".join(lines) or EMPTY
 
     def read(self, question: Mark, reply: str, cut_off: bool) -> Reading:
         if cut_off:
@@ -39,18 +39,15 @@ class LineStyle:
         said_none, whole = False, True
         for found in re.finditer(r"\S.*", reply):
             line = found[0].rstrip()
-            bullet = _BULLET.match(line)
-            text, bar, label = line[bullet.end() if bullet else 0 :].rpartition("|")
-            if bullet and line[0].isdigit() and bullet[0] + text.strip() in question.passage.text:
-                text = bullet[0] + text  # The number is part of the name: 1. FC Köln.
-            if bar and text.strip():
+            text, bar, label = line.rpartition("|")
+            if bar and (text := without_bullet(text, question)):
                 number = _NUMBER.search(label) if question.numbered else None
                 label = label[: number.start() if number else None].strip()
                 name = None if match_label(label, [_no_label(question)]) else label
-                items.append(Item(text.strip(), name, *found.span(), number and int(number[1])))
-            elif match_label(label, [_EMPTY]):
+                items.append(Item(text, name, *found.span(), number and int(number[1])))
+            elif match_label(without_bullet(label, question), [EMPTY]):
                 said_none = True
-            elif not (line.startswith("```") or line.endswith(":")):
+            elif not is_framing(line):
                 whole = False
         return Reading(tuple(items), whole and (said_none or bool(items)))
 
@@ -66,9 +63,20 @@ class LineStyle:
             middle=" | ",
             between="\n- ",
             close="",
-            empty=_EMPTY,
+            empty=EMPTY,
             quoting="line",
         )
+
+
+def without_bullet(text: str, question: Mark) -> str:
+    bullet = _BULLET.match(text)
+    if not bullet or (text[0].isdigit() and text.strip() in question.passage.text):
+        return text.strip()  # The number may be part of the name: 1. FC Köln.
+    return text[bullet.end() :].strip()
+
+
+def is_framing(line: str) -> bool:
+    return line.startswith("```") or line.endswith(":")
 
 
 def _no_label(question: Mark) -> str:

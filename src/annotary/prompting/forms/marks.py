@@ -6,9 +6,10 @@ from typing import Any
 
 from annotary.grounding.placement import ground, ground_each
 from annotary.models.protocol import Listing, Reply
+from annotary.prompting.forms.candidate_style import CandidateStyle
 from annotary.prompting.forms.json_style import JsonStyle
 from annotary.prompting.forms.line_style import LineStyle
-from annotary.prompting.forms.mention import state_subject
+from annotary.prompting.forms.mention import focused_words, state_subject
 from annotary.prompting.forms.style import Style
 from annotary.prompting.hints import Hints
 from annotary.prompting.reply import (
@@ -30,6 +31,8 @@ class MarksForm:
         # A forced reply comes with its places, so it has no use for numbers.
         self._question = replace(question, numbered=False) if manner.forced else question
         self._style: Style = JsonStyle() if manner.json else LineStyle()
+        if manner.candidates:
+            self._style = CandidateStyle(manner.reasons)
 
     def describe(self) -> str:
         return self._style.describe(self._question)
@@ -45,11 +48,7 @@ class MarksForm:
 
     def constraint(self, hints: Hints) -> Listing:
         question = self._question
-        focused = tuple(
-            at
-            for at, (start, end) in enumerate(question.passage.words)
-            if any(start < focus.end and focus.start < end for focus in question.focus)
-        )
+        focused = focused_words(question)
         return self._style.constraint(question)._replace(
             cues=hints.cues(question),
             nested=question.nested,

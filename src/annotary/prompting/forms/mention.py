@@ -2,14 +2,27 @@
 
 from annotary.grounding.placement import occurrences
 from annotary.models.protocol import quote
-from annotary.questions import Focus, Question
+from annotary.questions import Choose, Claim, Focus, Question
 
 _CONTEXT_WORDS = 2
 
 
 def state_subject(question: Question) -> list[str]:
-    lines = [f"{question.subject}: {_in_context(question, focus)}" for focus in question.focus]
-    return lines if question.query is None else [*lines, f"{question.subject}: {question.query}"]
+    subjects = [" → ".join(_in_context(question, x) for x in question.focus), question.query]
+    lines = [f"{question.subject}: {subject}" for subject in subjects if subject]
+    if not (isinstance(question, Choose) and question.claim):
+        return lines
+    label = question.claim.label
+    meaning = f" ({label.description})" if label.description else ""
+    return [*lines, f"Proposed answer: {_claimed(question, question.claim)}{meaning}"]
+
+
+def focused_words(question: Question) -> tuple[int, ...]:
+    return tuple(
+        at
+        for at, (start, end) in enumerate(question.passage.words)
+        if any(start < focus.end and focus.start < end for focus in question.focus)
+    )
 
 
 def name_item(question: Question) -> str:
@@ -23,7 +36,14 @@ def name_item(question: Question) -> str:
 
 def echo(question: Question) -> str:
     """The subject again, to open a forced reply: a small model loses what precedes the text."""
-    return f"{name} | " if (name := name_item(question)) else ""
+    claim = question.claim if isinstance(question, Choose) else None
+    names = [name_item(question), _claimed(question, claim) if claim else ""]
+    return "".join(f"{name} | " for name in names if name)
+
+
+def _claimed(question: Question, claim: Claim) -> str:
+    label = quote(claim.label.written, "line")
+    return f"{_in_context(question, claim.place)} → {label}" if claim.place else label
 
 
 def _named(question: Question, focus: Focus) -> str:

@@ -1,19 +1,31 @@
-"""A recipe says how a model is asked: the style, the demonstrations and the size of a passage."""
+"""A recipe's parts, and the defaults for what it leaves open."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from annotary.errors import InputError
 
-STYLES = ("json", "lines")
-RETRIEVERS = ("lexical", "embeddings", "random", "student")
-MIN_WINDOW = 16
+_CHOICES = {
+    "style": ("json", "lines", "candidates"),
+    "retriever": ("lexical", "embeddings", "random", "student", "nearest"),
+    "labels": ("described", "defined", "bare", "unlisted"),
+}
+_RANGES = {
+    "shots": (0, 10_000),
+    "retrieved": (0, 10_000),
+    "window": (16, 100_000_000),
+    "votes": (1, 100),
+    "split_limit": (0, 10_000),
+    "paraphrases": (0, 100),
+    "negatives": (0, 100),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recipe:
-    """What is left as None is chosen to suit the model."""
+    """What is left as None is chosen to suit the model. The manual describes each part."""
 
+    name: str = ""
     style: str | None = None
     retriever: str | None = None
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -30,52 +42,63 @@ class Recipe:
     """Whether word counts from the examples are weighed with a local model's own odds."""
     escalate: float | None = None
     """Makes it a cascade: the student answers, and at most this share also goes to the model."""
+    votes: int = 1
+    explain: bool = False
+    split: bool = False
+    split_limit: int = 10
+    """A choice among more labels than this is not split."""
+    verify: bool = False
+    paraphrases: int = 0
+    copy: bool = False
+    numbered: bool = False
+    one_by_one: bool = False
+    invert: bool = False
+    labels: str = "described"
+    wording: str = ""
+    negatives: int = 2
+    pos: str = ""
+    fuzzy: bool = False
+    mend: bool = False
 
     def __post_init__(self) -> None:
-        for name, choices in ("style", (None, *STYLES)), ("retriever", (None, *RETRIEVERS)):
-            if (value := getattr(self, name)) not in choices:
-                known = ", ".join(filter(None, choices))
-                raise InputError(f'There is no {name} "{value}". Choose one of: {known}.')
-        for name, least in ("shots", 0), ("retrieved", 0), ("window", MIN_WINDOW):
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise InputError(
+                    f'There is no {name} "{value}". Choose one of: {", ".join(choices)}.'
+                )
+        for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, int) and value >= least):
-                raise InputError(f"{name} must be a whole number, {least} or more.")
+            if value is not None and not (type(value) is int and least <= value <= most):
+                raise InputError(f"{name} must be a whole number, {least} or more, to {most:,}.")
         if self.escalate is not None and not 0 <= self.escalate <= 1:
             raise InputError("escalate must be a share between 0 and 1, such as 0.3.")
+        if self.pos not in {"", "file", "model"} and not self.pos.startswith("student:"):
+            raise InputError('pos must be "file", "model", "student:DIR", or "" for no tags.')
+
+    def settings(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        values = ((part, getattr(self, part.name)) for part in fields(Recipe))
+        return {part.name: value for part, value in values if value != part.default}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Plan:
+class Plan(Recipe):
     """A recipe with nothing left open. Every annotated document records it."""
 
-    name: str = "default"
     version: int = 1
     """Rises when the wording of the prompts or the bundled lessons change."""
     style: str
     retriever: str
-    encoder: str
     shots: int
     retrieved: int
     window: int
     by_sentence: bool
-    cues: bool
-    escalate: float | None = None
     seed: int
 
     def record(self) -> dict[str, Any]:
-        unused = {"encoder": self.retriever != "embeddings", "escalate": self.escalate is None}
-        return {name: value for name, value in asdict(self).items() if not unused.get(name)}
-
-
-RECIPES = {"default": Recipe(), "cascade": Recipe(escalate=0.3)}
-
-
-def named(recipe: Recipe | str) -> Recipe:
-    if isinstance(recipe, Recipe):
-        return recipe
-    if recipe not in RECIPES:
-        raise InputError(f'There is no recipe "{recipe}". Choose one of: {", ".join(RECIPES)}.')
-    return RECIPES[recipe]
+        encoder = {"encoder": self.encoder} if self.retriever == "embeddings" else {}
+        always = {"name": self.name, "version": self.version, "cues": self.cues, "seed": self.seed}
+        return always | self.settings() | encoder
 
 
 # A small model does best on one sentence at a time. It reads a fixed demonstration once a run, and
@@ -99,8 +122,10 @@ def settle(
     if not has_examples:
         defaults["shots"] = 24 if local else 4
     defaults["retriever"] = "student" if has_student else "lexical"
-    defaults["name"] = "default" if recipe.escalate is None else "cascade"
     chosen = defaults | {name: value for name, value in asdict(recipe).items() if value is not None}
+    chosen["name"] = recipe.name or ("default" if recipe.escalate is None else "cascade")
+    if chosen["retriever"] == "nearest":
+        chosen["retriever"] = "student" if has_student else "embeddings"
     plan = Plan(**{"retrieved": chosen["shots"], **chosen}, seed=seed)
     retrieved = min(plan.retrieved, plan.shots) if has_examples else 0
     return replace(plan, retrieved=retrieved, cues=plan.cues and local)

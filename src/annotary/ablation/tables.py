@@ -1,0 +1,91 @@
+"""The rows of the papers' tables."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+from annotary.errors import InputError
+from annotary.recipes.files import load_recipe
+from annotary.recipes.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+MAX_ROWS = 100
+
+# Each part that can be left out: how a row names it, and its value when it is off.
+_PARTS: dict[str, tuple[str, Any]] = {
+    "labels": ("descriptions", "bare"),
+    "wording": ("the wording", ""),
+    "shots": ("examples", 0),
+    "explain": ("reasons", False),
+    "negatives": ("negative candidates", 0),
+    "pos": ("parts of speech", ""),
+    "votes": ("votes", 1),
+    "split": ("splitting", False),
+    "verify": ("verification", False),
+    "paraphrases": ("paraphrases", 0),
+    "copy": ("copy and mark", False),
+    "numbered": ("numbered sentences", False),
+    "one_by_one": ("a request for each item", False),
+    "invert": ("marking dependents", False),
+    "fuzzy": ("fuzzy matching", False),
+    "mend": ("mending", False),
+}
+
+
+class Row(NamedTuple):
+    name: str
+    recipe: Recipe
+    model: str | None = None
+    """If it is not the table's."""
+    against: int | None = 0
+    """The row from which its difference is taken."""
+
+
+def ladder(full: Recipe, task: str, has_examples: bool, student: str | None) -> list[Row]:
+    """Each row adds to the one before (Sun et al. 2023). The last two are set against the top."""
+    steps: list[tuple[str, dict[str, Any]]] = [
+        ("kNN by sentence embeddings", {"retriever": "embeddings"} if has_examples else {}),
+        ("FT-kNN", {"retriever": "student"} if has_examples and student else {}),
+        ("+ vote", {"votes": full.votes}),
+        ("+ reasons", {"explain": full.explain}),
+        ("+ verify", {"verify": full.verify}),
+        ("+ paraphrase", {"paraphrases": full.paraphrases}),
+    ]
+    recipe = replace(full, retriever="random", votes=1, explain=False, verify=False, paraphrases=0)
+    rows = [Row("random examples" if has_examples else "bundled examples", recipe, None, None)]
+    for name, changes in steps:
+        if (recipe := replace(recipe, **changes)) != rows[-1].recipe:
+            rows.append(Row(name, recipe, None, len(rows) - 1))
+    top = len(rows) - 1
+    rows.append(Row("the default recipe", load_recipe("default", task), None, top))
+    if not student:
+        log.info("The rows for FT-kNN and the student alone need --student.")
+        return rows
+    return [*rows, Row("the student alone", Recipe(), f"student:{student}", top)]
+
+
+def leave_one_out(full: Recipe) -> list[Row]:
+    parts = {k: v for k, v in _PARTS.items() if k != "negatives" or full.style == "candidates"}
+    without = (
+        Row(f"without {name}", replace(full, **{part: off}))
+        for part, (name, off) in parts.items()
+        if getattr(full, part) not in (off, "unlisted")
+    )
+    return [Row(full.name or "default", full, None, None), *without]
+
+
+def sweep(recipe: Recipe, task: str, vary: Mapping[str, Sequence[Any]]) -> list[Row]:
+    """Every combination. A key is `model`, `recipe` or a part of the recipe."""
+    rows: list[Row] = []
+    for values in product(*vary.values()):
+        if len(rows) == MAX_ROWS:
+            raise InputError(f"A table may have {MAX_ROWS} rows. Vary less.")
+        changes = dict(zip(vary, values, strict=True))
+        name = ", ".join(f"{key}={value}" for key, value in changes.items())
+        model, base = changes.pop("model", None), changes.pop("recipe", None)
+        changed = load_recipe(recipe if base is None else str(base), task, **changes)
+        rows.append(Row(name, changed, model and str(model), 0 if rows else None))
+    return rows

@@ -1,0 +1,45 @@
+"""The program, and the arguments that its commands share."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotary.taskfile import TASKS
+
+SOME_FAILED = 1
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Task = Annotated[
+    str, typer.Argument(metavar="TASK", help=f"{', '.join(TASKS)}, or a .toml task file.")
+]
+Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The right annotations.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"annotary {version('annotary')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Turn text into exact linguistic annotations with any language model.
+
+    Try: annotary run entities --text "Ada moved to Oslo." --labels person,place
+    """

@@ -1,0 +1,184 @@
+"""The commands that help to choose a recipe and its examples."""
+
+import csv
+import tomllib
+from dataclasses import replace
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotary.ablation import output
+from annotary.ablation.run import TABLES, ablate, best_within
+from annotary.cli.app import SOME_FAILED, Gold, Json, Task, app
+from annotary.cli.flags import Asking, Reading, Writing, read_examples, read_gold
+from annotary.cli.groups import with_groups
+from annotary.cli.parsing import json_or_text, pairs
+from annotary.cli.progress import say
+from annotary.cli.report import print_comparison
+from annotary.cli.task_flags import Scoring, Shaping
+from annotary.comparison import compare_runs
+from annotary.document import Document
+from annotary.errors import InputError
+from annotary.formats.writer import write
+from annotary.labelled import labelled
+from annotary.recipes.files import BUILT_IN, locate, text_of, to_toml
+from annotary.selection import select_examples
+from annotary.taskfile import TASKS
+
+Examples = Annotated[Path, typer.Argument(metavar="EXAMPLES", help="Labelled texts.")]
+
+
+@app.command()
+def recipes(
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="Print this one's file, to read or edit.")
+    ] = None,
+) -> None:
+    """List the built-in recipes, or explain one."""
+    if name:
+        print(text_of(locate(name)), end="")
+        return
+    for known, path in BUILT_IN.items():
+        print(f"{known}\n    {tomllib.loads(text_of(path))['about']}")
+    say("For the parts of one: annotary recipes NAME. To change a part: --set verify=false")
+
+
+@app.command("ablate")
+@with_groups
+def ablate_recipe(
+    task: Task,
+    gold: Gold,
+    *,
+    table: Annotated[
+        str | None, typer.Option("--table", metavar="NAME", help=f"{' or '.join(TABLES)}.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option("--vary", metavar="KEY=A,B", help="Try these for model, recipe or a part."),
+    ] = None,
+    within: Annotated[
+        int | None,
+        typer.Option("--within", metavar="TOKENS", help="The best recipe's most, a document."),
+    ] = None,
+    folder: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="Save the results here.")
+    ] = Path("ablation"),
+    json: Json = False,
+    shaping: Shaping,
+    asking: Asking,
+    reading: Reading,
+) -> None:
+    """Measure what each part of a recipe gains and costs on your data."""
+    sweep = {
+        key: [json_or_text(value.strip()) for value in next(csv.reader([values]))]
+        for key, values in pairs("--vary", "KEY=A,B", vary or ()).items()
+    }
+    setup = asking.complete(shaping.setup(task), "default" if sweep else "pushing-limits")
+    if asking.trace:
+        raise InputError("--trace is for one run. Give eval the recipe that you want to see.")
+    setup, documents, _, examples = read_gold(setup, gold, reading)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made: {error.strerror}. Name a folder.") from None
+    settings = asking.settings(setup, reading)
+    results = ablate(
+        setup.task, documents, asking.model, table=table, vary=sweep, examples=examples, **settings
+    )
+    best = best_within(results, within)
+    files = {
+        "table.md": output.markdown(results),
+        "table.json": dumps(output.record(results, best), ensure_ascii=False) + "\n",
+        "plot.svg": output.plot(results),
+    } | ({"best.toml": to_toml(best.recipe)} if best else {})
+    print(files["table.json" if json else "table.md"], end="")
+    for name, text in files.items():
+        (folder / name).write_text(text, "utf-8")
+    say(f"Saved {', '.join(files)} in {folder}.")
+    if best:
+        say(f'The best is "{best.name}": --recipe {folder / "best.toml"} --model {best.model}')
+    else:
+        say("No recipe is that cheap, so none was saved. Raise --within.", "yellow")
+    raise typer.Exit(SOME_FAILED if any(x.report.failed for x in results) else 0)
+
+
+@app.command()
+@with_groups
+def compare(
+    gold: Gold,
+    a: Annotated[Path, typer.Argument(metavar="A", help="One run's output.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="Another's.")],
+    *,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="By default, A's last.")
+    ] = None,
+    json: Json = False,
+    scoring: Scoring,
+    reading: Reading,
+) -> None:
+    """Set two runs side by side: the difference, their agreement and their shared errors."""
+    other = reading.for_other_file()
+    scored = scoring.setup(task or _last_task(next(other.documents(None, a), None))).task
+    sides = (other.documents(scored, x, or_text=True, predicted=True) for x in (a, b))
+    right = reading.documents(scored, gold)
+    found = compare_runs(scored, right, *sides, seed=reading.seed, choose=reading.select)
+    print_comparison(found, json)
+
+
+@app.command()
+@with_groups
+def select(
+    task: Task,
+    pool: Examples,
+    *,
+    tokens: Annotated[
+        int, typer.Option("--tokens", metavar="N", min=1, help="The most that they may take up.")
+    ] = 3000,
+    tries: Annotated[
+        int, typer.Option("--tries", metavar="N", min=0, help="The most to try on the model.")
+    ] = 100,
+    shaping: Shaping,
+    asking: Asking,
+    reading: Reading,
+    writing: Writing,
+) -> None:
+    """Choose --shots (10) examples: they cover the labels, and what the model gets wrong."""
+    setup = asking.complete(shaping.setup(task))
+    asking.protect(writing, pool, shaping.instructions)
+    documents = labelled(reading.documents(setup.task, pool), setup.task, str(pool))
+    chosen = select_examples(
+        setup.task,
+        reading.select(documents),
+        asking.model,
+        most=asking.shots or 10,
+        tokens=tokens,
+        tries=tries,
+        **asking.settings(setup, reading),
+    )
+    write(chosen, writing.path, format=writing.to)
+    say(f"Chose {len(chosen)} examples. Use them with --examples.")
+
+
+@app.command()
+@with_groups
+def explain(
+    task: Task, pool: Examples, *, shaping: Shaping, asking: Asking, reading: Reading
+) -> None:
+    """Have the model write every example's reasons now, and keep them in the cache."""
+    if asking.no_cache:
+        raise InputError("The reasons are kept in the cache. Leave out --no-cache.")
+    setup = replace(asking.complete(shaping.setup(task), "pushing-limits"), examples=pool)
+    setup = replace(setup, recipe=replace(setup.recipe, explain=True, retriever="random"))
+    examples = list(reading.select(read_examples(setup, reading) or ()))
+    with asking.annotator(setup, examples, reading) as annotator:
+        done, failed = annotator.explain()
+    say(f"Explained {done:,} examples; {failed:,} failed.")
+    raise typer.Exit(SOME_FAILED if failed else 0)
+
+
+def _last_task(document: Document | None) -> str:
+    if not (document and document.annotated and document.annotated[-1] in TASKS):
+        raise InputError("A does not say which task made it. Name it with --task.")
+    return document.annotated[-1]

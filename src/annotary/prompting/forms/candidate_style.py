@@ -1,0 +1,80 @@
+"""Replies such as `- Oslo | True | it is a city (place)`, after GPT4NER (Zhao et al.)."""
+
+import re
+
+from annotary.models.protocol import Listing, quote
+from annotary.prompting.forms.line_style import EMPTY, is_framing, without_bullet
+from annotary.prompting.forms.style import Item, Reading
+from annotary.prompting.reply import match_label
+from annotary.questions import Answer, Mark
+
+_VERDICT = re.compile(r"\|[\s*]*(true|false|yes|no)[\s*.]*(?:\||$)", re.IGNORECASE)
+
+
+class CandidateStyle:
+    def __init__(self, reasons: bool) -> None:
+        self._reasons = reasons
+
+    def describe(self, question: Mark) -> str:
+        reason = "reason " * self._reasons
+        return (
+            "List the candidates in the order of the text, one line each time that one occurs. "
+            f'For a mention write "- candidate | True | {reason}(type)". For what only looks like '
+            f'one write "- candidate | False{" | reason" * self._reasons}". Copy each candidate '
+            f'exactly. If there is none, write "{EMPTY}".'
+        )
+
+    def write(self, question: Mark, answer: Answer) -> str:
+        lines = []
+        for span in sorted([*answer.spans, *answer.rejected], key=lambda span: span.start):
+            holds = span in answer.spans
+            remark = f"{quote(span.reason, 'line') * self._reasons} {f'({span.label})' * holds}"
+            text = quote(question.passage.text[span.start : span.end], "line")
+            lines.append("- " + " | ".join(filter(None, [text, str(holds), remark.strip()])))
+        return "\n".join(lines) or EMPTY
+
+    def read(self, question: Mark, reply: str, cut_off: bool) -> Reading:
+        if cut_off:
+            reply = reply[: reply.rfind("\n") + 1]
+        names = [label.name for label in question.labels]
+        items = []
+        said_none, whole = False, True
+        for found in re.finditer(r"\S.*", reply):
+            line = found[0].rstrip()
+            if (verdict := _VERDICT.search(line, 1)) and (
+                text := without_bullet(line[: verdict.start()], question)
+            ):
+                holds = verdict[1].casefold() in {"true", "yes"}
+                label = _label(line[verdict.end() :].strip(), names) if holds else None
+                items.append(Item(text, label, *found.span()))
+            elif match_label(line, [EMPTY]):
+                said_none = True
+            elif not is_framing(line):
+                whole = False
+        return Reading(tuple(items), whole and (said_none or bool(items)))
+
+    def schema(self, question: Mark) -> None:
+        return None
+
+    def constraint(self, question: Mark) -> Listing:
+        return Listing(
+            question.passage.text,
+            question.passage.words,
+            tuple(label.name for label in question.labels),
+            first="- ",
+            middle=" | ",
+            between="\n- ",
+            close="",
+            empty=EMPTY,
+            quoting="line",
+            verdicts="reasoned" if self._reasons else "bare",
+        )
+
+
+def _label(remark: str, names: list[str]) -> str:
+    """The type in the last brackets, or else the only one that the remark names."""
+    closing = [name for name in names if remark.rstrip(". ").endswith(f"({name})")]
+    if bracketed := closing or re.findall(r"\(([^()]*)\)", remark):
+        return str(bracketed[-1])
+    named = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", remark)]
+    return named[0] if len(named) == 1 else remark or "no type"

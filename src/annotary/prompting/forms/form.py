@@ -1,0 +1,28 @@
+"""What every form of reply provides."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from annotary.models.protocol import Constraint, Reply
+from annotary.prompting.hints import Hints
+from annotary.questions import Answer
+
+
+class Form(Protocol):
+    """The reply to one group of questions."""
+
+    def describe(self) -> str: ...
+
+    def pose(self) -> list[str]:
+        """What the user's turn says before the text."""
+        ...
+
+    def write(self, answers: Sequence[Answer]) -> str: ...
+
+    def read(self, reply: Reply, start: int) -> list[Answer]:
+        """`start` is where the answer begins, after any reasoning."""
+        ...
+
+    def schema(self) -> dict[str, Any] | None: ...
+
+    def constraint(self, hints: Hints) -> Constraint | None: ...

@@ -1,0 +1,50 @@
+"""Get a line of free text from the model: a reason, or a paraphrase."""
+
+from collections.abc import Sequence
+
+from annotary.concurrency import Once
+from annotary.models.protocol import Message, Model, Remark, Reply, Request, RequestError
+from annotary.prompting.reply import after_reasoning
+
+_ROOM_TO_THINK = 1024
+
+
+class Writer:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._once = Once(self._write)
+
+    async def write(
+        self,
+        request: str,
+        samples: Sequence[tuple[str, str]],
+        subject: str,
+        most_tokens: int,
+        draw: int = 0,
+    ) -> str | None:
+        """`samples` are subjects, each with what to write of it. None if nothing usable came."""
+        messages = [Message("system", request)]
+        for given, written in samples:
+            messages += [Message("user", given), Message("assistant", written)]
+        messages.append(Message("user", subject))
+        return await self._once((tuple(messages), most_tokens, draw))
+
+    async def _write(self, wanted: tuple[tuple[Message, ...], int, int]) -> str | None:
+        messages, most_tokens, draw = wanted
+
+        def said(reply: Reply) -> str | None:
+            start = after_reasoning(reply.text, messages[-1].content)
+            whole = reply.finish == "stop" and start is not None
+            return (" ".join(reply.text[start:].split()) or None) if whole else None
+
+        request = Request(
+            messages,
+            most_tokens + _ROOM_TO_THINK,
+            constraint=Remark(most_tokens),
+            draw=draw,
+            usable=lambda reply: bool(said(reply)),
+        )
+        try:
+            return said(await self._model.complete(request))
+        except RequestError:
+            return None

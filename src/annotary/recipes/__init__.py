@@ -1,0 +1,1 @@
+"""How a model is asked: the style, the demonstrations and the strategies."""

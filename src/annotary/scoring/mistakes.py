@@ -1,0 +1,116 @@
+"""Sort what a prediction got wrong: a boundary, a type, something missed or something spurious."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from annotary.document import Document, Range
+from annotary.scoring.ruler import Ruler, rulers
+from annotary.spanset import CONTINUED, PREDICATE, by_id
+
+KINDS = ("boundary", "type", "missed", "spurious")
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """Any annotation, in a shape that two documents can compare."""
+
+    about: Hashable
+    places: tuple[Range, ...]
+    label: str
+    text: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.label})" if self.text else self.label
+
+
+class Mistake(NamedTuple):
+    kind: str
+    document: str
+    gold: Item | None
+    predicted: Item | None
+
+
+def items_of(
+    gold: Document, predicted: Document, layer: str, holds: str, symmetric: Collection[str] = ()
+) -> tuple[list[Item], list[Item]]:
+    right, given = (
+        list(_items(document, ruler, layer, holds, symmetric))
+        for document, ruler in zip((gold, predicted), rulers(gold, predicted), strict=True)
+    )
+    return right, given
+
+
+def sort_mistakes(document: str, gold: list[Item], predicted: list[Item]) -> list[Mistake]:
+    """An overlap with another label as well counts as a boundary, and so does a wrong head."""
+    right, given = Counter(gold), Counter(predicted)
+    missed, spare = list((right - given).elements()), list((given - right).elements())
+    tests: list[tuple[str, Callable[[Item, Item], bool]]] = [
+        ("type", lambda a, b: a.places == b.places),
+        ("boundary", lambda a, b: a.label == b.label and _overlap(a, b)),
+        ("boundary", _overlap),
+    ]
+    mistakes = []
+    for kind, test in tests:
+        for item in list(missed):
+            if other := next((x for x in spare if x.about == item.about and test(item, x)), None):
+                mistakes.append(Mistake(kind, document, item, other))
+                missed.remove(item)
+                spare.remove(other)
+    mistakes += [Mistake("missed", document, item, None) for item in missed]
+    return mistakes + [Mistake("spurious", document, None, item) for item in spare]
+
+
+def summarise(mistakes: Iterable[Mistake]) -> dict[str, Any]:
+    summary: dict[str, Any] = {kind: {"count": 0, "examples": []} for kind in KINDS}
+    for kind, document, gold, predicted in mistakes:
+        summary[kind]["count"] += 1
+        if summary[kind]["count"] <= _EXAMPLES:
+            sides = {"gold": gold and str(gold), "predicted": predicted and str(predicted)}
+            summary[kind]["examples"].append({"id": document, **sides})
+    return summary
+
+
+def _overlap(a: Item, b: Item) -> bool:
+    touching = [x[0] < y[1] and y[0] < x[1] for x, y in zip(a.places, b.places, strict=False)]
+    return all(touching) if a.about == "relation" else any(touching)
+
+
+def _items(
+    document: Document, ruler: Ruler, layer: str, holds: str, symmetric: Collection[str]
+) -> Iterator[Item]:
+    spans = by_id(document)
+
+    def of_spans(about: Hashable, ids: Iterable[str], label: str, between: str = " … ") -> Item:
+        found = [spans[id] for id in ids]
+        places = tuple(ruler(span.start, span.end) for span in found)
+        return Item(about, places, label, between.join(span.text for span in found))
+
+    def of_words(label: str, *indexes: int | None) -> Item:
+        words = [None if at is None else document.words[at] for at in indexes]
+        places = tuple(ruler(word.start, word.end) if word else (-1, -1) for word in words)
+        text = " → ".join("ROOT" if at is None else document.form(at) for at in indexes)
+        return Item(places[0], places, label, text)
+
+    if holds == "spans":
+        yield from (of_spans(None, [span.id], span.label) for span in document.spans_in(layer))
+    for link in document.relations_in(layer):
+        ends = [link.head, link.tail]
+        ends = sorted(ends, key=lambda id: spans[id].start) if link.label in symmetric else ends
+        label = f"{link.label}: {spans[ends[0]].label} → {spans[ends[1]].label}"
+        yield of_spans("relation", ends, label, " → ")
+    for frame in document.frames_in(layer):
+        trigger = of_spans(None, frame.trigger, frame.label)
+        predicate = spans[frame.trigger[0]].label == PREDICATE
+        yield from [] if predicate else [trigger]
+        about = trigger.places[0][0] if predicate else frame.label
+        yield from (
+            of_spans(about, x.spans, x.role.removeprefix(CONTINUED)) for x in frame.arguments
+        )
+    yield from (of_words(tag.label, at) for at, tag in document.tags_in(layer).items())
+    for at, arc in document.arcs_in(layer).items():
+        yield of_words(arc.label.partition(":")[0], at, arc.head)
+    yield from (Item(None, (), verdict.label, "") for verdict in document.verdicts_in(layer))

@@ -1,0 +1,128 @@
+"""Make new questions out of a task's, and the lessons to go with them."""
+
+import random
+from collections.abc import Callable, Collection, Coroutine, Sequence
+from dataclasses import replace
+from typing import Any
+
+from annotary.concurrency import together
+from annotary.questions import (
+    Answer,
+    Choose,
+    Claim,
+    Example,
+    Label,
+    Lens,
+    Lesson,
+    Question,
+    groups,
+)
+
+Group = Sequence[Question]
+
+YES, NO = "yes", "no"
+
+_JUDGE = "\n\nYou are given one proposed answer. Say whether it is right."
+
+
+async def by_group(
+    questions: Group, answer: Callable[[Group], Coroutine[Any, Any, list[Answer]]]
+) -> list[Answer]:
+    answered = await together(answer(questions[run]) for run in groups(questions))
+    return [one for answers in answered for one in answers]
+
+
+async def one_by_one(
+    questions: Group, answer: Callable[[Question, Group], Coroutine[Any, Any, Answer]]
+) -> list[Answer]:
+    """`answer` takes a question and its group."""
+    return await by_group(questions, lambda group: together(answer(x, group) for x in group))
+
+
+def whether(question: Question, claim: Claim, lens: Lens | None = None) -> Choose:
+    return Choose(
+        passage=question.passage,
+        topic=question.topic,
+        asks=question.asks + _JUDGE,
+        labels=(Label(YES), Label(NO)),
+        focus=question.focus,
+        query=question.query,
+        subject=question.subject,
+        claim=claim,
+        draw=question.draw,
+        lens=lens,
+    )
+
+
+def judged(lesson: Lesson, claim: Claim, holds: bool) -> Lesson:
+    return Lesson.choosing(whether(lesson.question, claim), YES if holds else NO)
+
+
+def said_yes(answer: Answer) -> bool | None:
+    return answer.chosen[0].label == YES if answer.chosen else None
+
+
+def chance_of_yes(answer: Answer) -> float | None:
+    if not answer.chosen or (score := answer.chosen[0].score) is None:
+        return None
+    return score if said_yes(answer) else round(1 - score, 4)
+
+
+def wants_yes(nth: int) -> bool:
+    """Half of the demonstrations do, in an order that is harder to follow than turn about."""
+    return nth.bit_count() % 2 == 0
+
+
+def closest(example: Example, question: Question) -> Lesson:
+    """Of the items of a list, the one that is most like the question."""
+    return max(example, key=lambda lesson: len(set(lesson.question.kin) & set(question.kin)))
+
+
+def dice(lesson: Lesson) -> random.Random:
+    return random.Random(f"{lesson.question.passage.text} {lesson.question.focus}")
+
+
+def label_named(question: Question, name: str) -> Label | None:
+    return next((label for label in question.labels if label.name == name), None)
+
+
+def option_lesson(lesson: Lesson, holds: bool) -> Lesson | None:
+    """The right option of a `Choose` with a yes, or a wrong one with a no."""
+    question, right = lesson.question, lesson.answer.chosen[0].label
+    assert isinstance(question, Choose)
+    fitting = [
+        x for x in question.options if (x.name == right) == holds and x.name != question.null
+    ]
+    return judged(lesson, Claim(dice(lesson).choice(fitting)), holds) if fitting else None
+
+
+def narrowed(question: Choose, group: Group, names: Collection[str]) -> Choose:
+    """The question on its own, with only these options."""
+
+    def cut(whole: Question) -> Choose:
+        assert isinstance(whole, Choose)
+        return replace(
+            whole, labels=tuple(x for x in whole.labels if x.name in names), listed=False
+        )
+
+    def teach(example: Example, _: int) -> Lesson | None:
+        lesson = closest(example, question)
+        if lesson.question.labels != question.labels:
+            return lesson if len(example) == 1 else None
+        fits = lesson.answer.chosen[0].label in names
+        return Lesson(cut(lesson.question), lesson.answer) if fits else None
+
+    return replace(cut(question), lens=Lens(group, teach))
+
+
+def outcome(question: Question, answer: Answer) -> Any:
+    """An answer as a trace shows it; None for a failure."""
+    if answer.status == "failed":
+        return None
+    if isinstance(question, Choose):
+        return answer.chosen[0].label
+    passage = question.passage
+    return [
+        [x.start + passage.offset, x.end + passage.offset, x.label, passage.text[x.start : x.end]]
+        for x in answer.spans
+    ]

@@ -1,0 +1,34 @@
+"""Parts of speech for the passages of another task's prompts."""
+
+from dataclasses import replace
+
+from annotary.concurrency import Once
+from annotary.document import Document, Provenance, Sentence, Word
+from annotary.lexicon.inventories import inventory
+from annotary.questions import Answerer
+from annotary.tasks.inquiry import Inquiry
+from annotary.tasks.task import Task
+from annotary.text.passages import Passage, Windows
+
+
+class Tagger:
+    def __init__(self, task: Task, answerer: Answerer | None) -> None:
+        """The answerer, if any, tags what came without tags."""
+        self._task, self._answerer = task, answerer
+        self._once = Once(self._tag)
+
+    async def __call__(self, passage: Passage) -> Passage | None:
+        known = sum(tag in inventory("penn") or tag in inventory("upos") for tag in passage.tags)
+        if 2 * known > len(passage.words):
+            return passage
+        tags = await self._once(passage)
+        return None if tags is None else replace(passage, tags=tags)
+
+    async def _tag(self, passage: Passage) -> tuple[str, ...] | None:
+        if not self._answerer:
+            return ()
+        words, whole = tuple(Word(*x) for x in passage.words), Sentence(0, len(passage.text))
+        inquiry = Inquiry(self._answerer, Windows(len(passage.text)), Provenance("", "", {}))
+        document = Document(passage.text, sentences=(whole,), words=words)
+        tags = (await self._task.annotate(document, inquiry)).tags
+        return tuple(tag.label for tag in tags) if len(tags) == len(words) else None
