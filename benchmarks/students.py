@@ -32,6 +32,7 @@ STUDENTS: dict[str, tuple[Row, int | None, str]] = {
     "wnut": (_entities("wnut17", "wnut17train.conll", "emerging.dev.conll"), None, DEFAULT_ENCODER),
     "music": (_entities("crossner_music", "train.txt", "dev.txt"), None, DEFAULT_ENCODER),
     **{x: (ROWS[x], None, DEFAULT_ENCODER) for x in ROWS if x not in {"entities", "roles"}},
+    "qa": (ROWS["qa"], 1000, DEFAULT_ENCODER),
     "roles": (ROWS["roles"]._replace(task=Roles(given="predicates")), None, DEFAULT_ENCODER),
 }
 

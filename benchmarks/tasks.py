@@ -4,8 +4,8 @@ Give the names of the rows to run; the default is all. `--tune` takes other docu
 """
 
 import sys
-from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import NamedTuple
 
 from annotary import (
@@ -26,8 +26,8 @@ from annotary import (
 from annotary.evaluation import compare, select
 from annotary.extend import Task
 from annotary.labelled import labelled
-from annotary.models.protocol import Model, Reply, Request
-from annotary.models.spec import open_model
+from annotary.models.protocol import Model
+from annotary.models.spec import Lent, open_model
 from benchmarks import baselines
 from benchmarks.corpora import DATA, FRAMES, SMALL_MODEL
 
@@ -99,22 +99,6 @@ ROWS = {
 }
 
 
-class Meter:
-    """Lends one loaded model to several annotators, and counts what they ask of it."""
-
-    def __init__(self, model: Model) -> None:
-        self.profile, self._model = model.profile, model
-        self.used = Counter[str]()
-
-    async def complete(self, request: Request) -> Reply:
-        reply = await self._model.complete(request)
-        self.used.update(calls=1, read=reply.input_tokens, written=reply.output_tokens)
-        return reply
-
-    async def close(self) -> None:
-        pass
-
-
 def load(row: Row) -> tuple[list[Document], list[Document]]:
     """The examples, and the development documents."""
     dev = labelled(DATA / row.dev, row.task)
@@ -140,9 +124,9 @@ def figure(report: Report) -> str:
 
 
 def run(name: str, model: Model, tune: bool) -> tuple[list[Document], list[Document]]:
-    row, meter = ROWS[name], Meter(model)
+    row = ROWS[name]
     train, gold = split(row, tune)
-    with Annotator(row.task, meter, examples=train, cache=False) as annotator:
+    with Annotator(row.task, Lent(model), examples=train, cache=False) as annotator:
         task = annotator.task
         blanks = [task.blank(document) for document in gold]
         predicted = list(annotator.stream(blanks))
@@ -152,7 +136,9 @@ def run(name: str, model: Model, tune: bool) -> tuple[list[Document], list[Docum
         compare(task, zip(gold, side, strict=True), task.labels_in([*gold, *train]), 0)
         for side in (predicted, guessed)
     )
-    costs = ", ".join(f"{count / len(gold):.1f} {what}" for what, count in meter.used.items())
+    costs = ", ".join(
+        f"{count / len(gold):.1f} {what}" for what, count in asdict(annotator.usage).items()
+    )
     print(
         f"{name}: {ours.metric} {figure(ours)}; baseline {figure(trivial)}; {len(gold)} documents, "
         f"{ours.failed} failed; each {costs}",

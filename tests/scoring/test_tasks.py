@@ -32,7 +32,7 @@ def test_events_identified_and_classified():
 
     def figures(predicted):
         scores = score(Events(), event("exit", "who"), predicted).scores
-        return [figures["f1"] for name, figures in scores.items() if name != "labels"]
+        return [figures["f1"] for name, figures in scores.items() if "f1" in figures]
 
     assert figures(event("exit", "where")) == [100, 100, 100, 0]
     assert figures(event("entry", "who")) == [100, 0, 0, 0]

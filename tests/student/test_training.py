@@ -22,11 +22,14 @@ from annotary import (
     Roles,
     Sentiment,
     evaluate,
+    load_recipe,
     train,
     write,
 )
 from annotary.document import Failure, Provenance
+from annotary.extend import Windows
 from annotary.tasks import bundled
+from benchmarks.scripted import scripted
 from tests.support import kinds, load, marked, mentions, places, saved
 
 PEOPLE, TOWNS = ["Ada", "Bo Lind", "Cy", "Dana", "Eve"], ["Oslo", "Bergen", "Rome", "New York"]
@@ -86,6 +89,17 @@ def test_a_student_learns_what_it_is_shown_and_knows_its_own_schema(task, source
     ) as cascade:
         assert evaluate(cascade, gold).score == report.score
     assert server.requests
+
+    with scripted() as oracle:
+        recipe = load_recipe("pushing-limits", task.name, shots=1, votes=2, split_limit=5)
+        settings = {"student": "student", "examples": gold, "recipe": recipe, "cache": False}
+        with Annotator(type(task)(), oracle, **settings) as annotator:
+            oracle.learn(annotator.task.lessons(gold[0], Windows(3000)))
+            done = annotator(annotator.task.blank(gold[0]))
+    assert (done.provenance[-1].recipe["retriever"], task.mistakes(gold[0], done)) == (
+        "student",
+        [],
+    )
 
 
 @pytest.fixture(scope="module")

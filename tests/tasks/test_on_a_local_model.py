@@ -18,11 +18,12 @@ from annotary import (
     Roles,
     Sentiment,
     evaluate,
+    load_recipe,
 )
 from annotary.labelled import labelled
-from annotary.models.spec import open_model
+from annotary.models.spec import Lent, open_model
 from benchmarks.corpora import DATA
-from benchmarks.tasks import ROWS, Meter
+from benchmarks.tasks import ROWS
 from tests.support import frame_files, needs_corpora
 
 TEXT = 'Ada gave up "chess" in Oslo.'
@@ -31,7 +32,7 @@ TEXT = 'Ada gave up "chess" in Oslo.'
 @pytest.fixture(scope="module")
 def model():
     model = open_model("local:HuggingFaceTB/SmolLM2-135M-Instruct", None, {})
-    yield Meter(model)
+    yield Lent(model)
     asyncio.run(model.close())
 
 
@@ -61,6 +62,32 @@ def test_every_reply_is_grounded_and_scored(model, task, style):
     found = getattr(done, task.holds)
     assert all(0 <= item.score <= 1 for item in found)
     assert found or task.name in {"relations", "events", "roles", "classify"}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "task", "changes"),
+    [
+        *(("pushing-limits", task, {}) for task in TASKS[1:3] + TASKS[6:]),
+        ("pushing-limits", Entities(["person", "place"]), {}),
+        ("pushing-limits", POS(), {"votes": 1}),
+        ("pushing-limits", Dependencies(["nsubj", "obj", "punct"]), {"votes": 1}),
+        ("pushing-limits", Roles(["ARG0", "ARG1"], frames="frames"), {"votes": 1}),
+        ("promptsrl", Roles(frames="frames"), {}),
+        ("gpt4ner", Entities(["person", "place"]), {"pos": "model"}),
+        ("gpt4ner", Entities(["person", "place"]), {"explain": False}),
+    ],
+    ids=lambda x: getattr(x, "name", str(x)),
+)
+def test_the_papers_recipes_fail_no_document(model, recipe, task, changes, monkeypatch):
+    monkeypatch.setattr("annotary.prompting.forms.reasoned.REASON_TOKENS", 6)
+    monkeypatch.setattr("annotary.strategies.explain.REASON_TOKENS", 6)
+    frame_files()
+    recipe = load_recipe(recipe, task.name, **{"shots": 1, "votes": 2} | changes)
+    document = Document("Ada left Oslo.", query="Who left?", options={"A": "Ada", "B": "Oslo"})
+    with Annotator(task, model, recipe=recipe, cache=False) as annotate:
+        done = annotate(document)
+    assert (done.errors, done.ungrounded, done.annotated[-1]) == ((), (), task.name)
+    assert annotate.usage.requests > 1
 
 
 def test_options_are_scored_to_a_whole(model):

@@ -3,8 +3,8 @@
 import re
 
 from annotary.models.protocol import Listing, quote
-from annotary.prompting.forms.line_style import EMPTY, is_framing, without_bullet
-from annotary.prompting.forms.style import Item, Reading
+from annotary.prompting.forms.line_style import EMPTY, is_framing, without_bullet, without_number
+from annotary.prompting.forms.style import Item, Reading, numbers
 from annotary.prompting.reply import match_label
 from annotary.questions import Answer, Mark
 
@@ -16,19 +16,22 @@ class CandidateStyle:
         self._reasons = reasons
 
     def describe(self, question: Mark) -> str:
-        reason = "reason " * self._reasons
+        true, false = ("reason ", " | reason") if self._reasons else ("", "")
+        which = ' If its string occurs more than once, end with which you mean: "#2".'
         return (
             "List the candidates in the order of the text, one line each time that one occurs. "
-            f'For a mention write "- candidate | True | {reason}(type)". For what only looks like '
-            f'one write "- candidate | False{" | reason" * self._reasons}". Copy each candidate '
-            f'exactly. If there is none, write "{EMPTY}".'
-        )
+            f'For a mention write "- candidate | True | {true}(type)". For what only looks like '
+            f'one write "- candidate | False{false}". Copy each candidate exactly. If there is '
+            f'none, write "{EMPTY}".'
+        ) + which * question.numbered
 
     def write(self, question: Mark, answer: Answer) -> str:
         lines = []
-        for span in sorted([*answer.spans, *answer.rejected], key=lambda span: span.start):
+        spans = sorted([*answer.spans, *answer.rejected], key=lambda span: span.start)
+        for span, number in zip(spans, numbers(question, spans), strict=True):
             holds = span in answer.spans
             remark = f"{quote(span.reason, 'line') * self._reasons} {f'({span.label})' * holds}"
+            remark += f" #{number}" if number else ""
             text = quote(question.passage.text[span.start : span.end], "line")
             lines.append("- " + " | ".join(filter(None, [text, str(holds), remark.strip()])))
         return "\n".join(lines) or EMPTY
@@ -40,13 +43,13 @@ class CandidateStyle:
         items = []
         said_none, whole = False, True
         for found in re.finditer(r"\S.*", reply):
-            line = found[0].rstrip()
+            line, number = without_number(found[0].rstrip(), question)
             if (verdict := _VERDICT.search(line, 1)) and (
                 text := without_bullet(line[: verdict.start()], question)
             ):
                 holds = verdict[1].casefold() in {"true", "yes"}
                 label = _label(line[verdict.end() :].strip(), names) if holds else None
-                items.append(Item(text, label, *found.span()))
+                items.append(Item(text, label, *found.span(), number))
             elif match_label(line, [EMPTY]):
                 said_none = True
             elif not is_framing(line):

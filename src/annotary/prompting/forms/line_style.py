@@ -41,10 +41,9 @@ class LineStyle:
             line = found[0].rstrip()
             text, bar, label = line.rpartition("|")
             if bar and (text := without_bullet(text, question)):
-                number = _NUMBER.search(label) if question.numbered else None
-                label = label[: number.start() if number else None].strip()
+                label, number = without_number(label, question)
                 name = None if match_label(label, [_no_label(question)]) else label
-                items.append(Item(text, name, *found.span(), number and int(number[1])))
+                items.append(Item(text, name, *found.span(), number))
             elif match_label(without_bullet(label, question), [EMPTY]):
                 said_none = True
             elif not is_framing(line):
@@ -73,6 +72,11 @@ def without_bullet(text: str, question: Mark) -> str:
     if not bullet or (text[0].isdigit() and text.strip() in question.passage.text):
         return text.strip()  # The number may be part of the name: 1. FC Köln.
     return text[bullet.end() :].strip()
+
+
+def without_number(text: str, question: Mark) -> tuple[str, int | None]:
+    number = _NUMBER.search(text) if question.numbered else None
+    return (text[: number.start()].strip(), int(number[1])) if number else (text.strip(), None)
 
 
 def is_framing(line: str) -> bool:
