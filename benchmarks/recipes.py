@@ -7,7 +7,7 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-from annotary import ablate, load_recipe, train
+from annotary import ablate, load_recipe, select_examples, train
 from annotary.ablation.output import markdown
 from annotary.evaluation import select
 from benchmarks.corpora import SMALL_MODEL
@@ -51,6 +51,10 @@ def run(name: str, tune: bool) -> None:
     with TemporaryDirectory() as cache:
         for table in tables:
             settings = {"examples": pool, "student": student, "cache": cache, **table}
+            if table.get("recipe") == "gpt4ner":
+                settings["examples"] = select_examples(
+                    row.task, pool, SMALL_MODEL, recipe="gpt4ner", tries=20, cache=cache
+                )
             print(markdown(results := ablate(row.task, gold, SMALL_MODEL, **settings)), flush=True)
             for result in results if task == "roles" else ():
                 scores = result.report.scores

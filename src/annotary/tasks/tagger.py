@@ -18,8 +18,10 @@ class Tagger:
         self._once = Once(self._tag)
 
     async def __call__(self, passage: Passage) -> Passage | None:
-        known = sum(tag in inventory("penn") or tag in inventory("upos") for tag in passage.tags)
-        if 2 * known > len(passage.words):
+        names = [tag for tag in passage.tags if any(map(str.isalpha, tag))]  # Not punctuation's.
+        if 2 * sum(tag in inventory("penn") or tag in inventory("upos") for tag in names) > len(
+            names
+        ):
             return passage
         tags = await self._once(passage)
         return None if tags is None else replace(passage, tags=tags)
