@@ -68,7 +68,7 @@ class _Question:
     query: str | None = None
     """A second text: the user's question, or a hypothesis."""
     subject: str = "Question"
-    """What the focus or the query is called."""
+    """What the focus or the query is called; with neither, what the answer is."""
     kin: tuple[str, ...] = ()
     """Traits, from general to particular. Lessons that share them tend to share the answer."""
     draw: int = 0

@@ -59,6 +59,7 @@ class Choice(Judging):
             asks=self.asking(_ASKS),
             labels=labels or tuple(replace(label, scope="question") for label in self.labels),
             query=document.query,
+            subject="Question" if document.query else "Answer",
         )
 
     def bundled_lessons(self) -> list[Lesson]:

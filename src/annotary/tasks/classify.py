@@ -32,6 +32,7 @@ class Classify(Judging):
     name = "classify"
     learned = ("multi_label",)
     _asks = "Choose the label that fits the text best."
+    _subject = "Label"
 
     def __init__(
         self, labels: Labels = (), *, multi_label: bool | None = None, instructions: str = ""
@@ -54,7 +55,7 @@ class Classify(Judging):
 
     def ask(self, document: Document, passage: Passage) -> Choose:
         asks = self.asking(self._asks)
-        return Choose(passage=passage, topic=self.name, asks=asks, labels=self.labels)
+        return Choose(passage=passage, topic=self.name, asks=asks, labels=self.labels, subject=self._subject)
 
     async def annotate(self, document: Document, inquiry: Inquiry) -> Document:
         if not self.multi_label:
@@ -114,6 +115,7 @@ class Sentiment(Classify):
 
     name = "sentiment"
     _asks = "Choose the sentiment that the writer of the text expresses."
+    _subject = "Sentiment"
 
     def __init__(self, labels: Labels = (), *, instructions: str = "") -> None:
         super().__init__(labels, multi_label=False, instructions=instructions)

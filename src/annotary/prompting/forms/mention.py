@@ -35,10 +35,14 @@ def name_item(question: Question) -> str:
 
 
 def echo(question: Question) -> str:
-    """The subject again, to open a forced reply: a small model loses what precedes the text."""
+    """What opens a forced reply: the subject again, as a small model loses what precedes the text.
+
+    With no subject, it names what is wanted. Otherwise the model would have gone on in prose, and
+    the odds of the options' first tokens would say little.
+    """
     claim = question.claim if isinstance(question, Choose) else None
     names = [name_item(question), _claimed(question, claim) if claim else ""]
-    return "".join(f"{name} | " for name in names if name)
+    return "".join(f"{name} | " for name in names if name) or f"{question.subject}: "
 
 
 def _claimed(question: Question, claim: Claim) -> str:
