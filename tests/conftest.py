@@ -5,7 +5,6 @@ from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
-from tenacity import wait_none
 
 from annotary import Annotator, Entities
 from annotary.extend import Task
@@ -18,10 +17,11 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("annotary.models.retries._backoff", wait_none())
+    monkeypatch.setattr("annotary.models.retries._backoff", lambda _: 0)
     monkeypatch.setattr("annotary.models.cache.user_cache_path", lambda _: tmp_path / "cache")
-    for name in "OPENAI_API_KEY", "OPENAI_BASE_URL", "FORCE_COLOR":
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("OPENAI", "ANTHROPIC", "OLLAMA", "AZURE", "GEMINI", "FORCE_COLOR")):
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from annotary.annotator import Annotator
     from annotary.comparison import compare_runs
     from annotary.document import Document, Span
-    from annotary.errors import AnnotaryError, InputError, ModelError
+    from annotary.errors import AnnotaryError, InputError, ModelError, PausedError
+    from annotary.estimation import estimate
     from annotary.evaluation import evaluate, score
     from annotary.formats.reader import read
     from annotary.formats.writer import write
@@ -45,6 +46,7 @@ __all__ = [
     "Events",
     "InputError",
     "ModelError",
+    "PausedError",
     "Recipe",
     "Relations",
     "Report",
@@ -53,6 +55,7 @@ __all__ = [
     "Span",
     "ablate",
     "compare_runs",
+    "estimate",
     "evaluate",
     "load_recipe",
     "read",
@@ -65,7 +68,8 @@ __all__ = [
 _HOMES = {
     "annotator": ("Annotator",),
     "document": ("Document", "Span"),
-    "errors": ("AnnotaryError", "InputError", "ModelError"),
+    "errors": ("AnnotaryError", "InputError", "ModelError", "PausedError"),
+    "estimation": ("estimate",),
     "evaluation": ("evaluate", "score"),
     "formats.reader": ("read",),
     "formats.writer": ("write",),

@@ -2,35 +2,32 @@
 
 import logging
 import weakref
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from annotary.assembly import Asker, asker, examples_in, open_student, unseen
-from annotary.concurrency import Background
-from annotary.document import Document, Provenance
-from annotary.errors import InputError
+from annotary.assembly import open_student
+from annotary.concurrency import Background, together
+from annotary.document import Document
+from annotary.errors import InputError, PendingError
 from annotary.formats.reader import Source
 from annotary.formats.traces import TraceFile
 from annotary.labelled import labelled
-from annotary.models.cache import Cache, Cached
-from annotary.models.meter import Metered, Usage
+from annotary.models.budget import Budget
+from annotary.models.meter import Usage
 from annotary.models.protocol import Model
-from annotary.models.spec import DEFAULT_MODEL, open_model, student_in
+from annotary.models.service import Service, Terms
+from annotary.models.spec import DEFAULT_MODEL, TIMEOUT, student_in
 from annotary.recipes.files import load_recipe
-from annotary.recipes.recipe import Recipe, settle
+from annotary.recipes.recipe import Recipe
 from annotary.retrieval.demonstrations import Shown
-from annotary.runners import Cascading, Direct, Job
-from annotary.strategies.cascade import BLOCK, Allowance, Cascade
+from annotary.runners import PENDING, Parts, runner_for
 from annotary.tasks.task import Task
-from annotary.text.passages import Windows
 
 log = logging.getLogger(__name__)
-
-_MAX_CONCURRENCY = 1000
-_AHEAD = 256
 
 
 class Annotator:
@@ -38,7 +35,8 @@ class Annotator:
 
     Args:
         task: What to find, such as `Entities(["person", "place"])`.
-        model: `local:NAME-OR-FOLDER`, `openai:NAME` or `student:FOLDER`.
+        model: `local:NAME-OR-FOLDER`, `openai:NAME`, `anthropic:NAME`, `ollama:NAME` or
+            `student:FOLDER`.
         examples: Labelled documents, or their file, to draw demonstrations from. A cascade is
             also fitted on them.
         recipe: How the model is asked: a `Recipe`, a built-in one's name, or a .toml file.
@@ -48,10 +46,18 @@ class Annotator:
         escalate: The most that a cascade sends to the model, as a share; overrides the recipe's.
         calibrate: Labelled documents, or their file, on which to calibrate scores.
         min_score: Annotations that score less are dropped.
-        base_url: The address of an OpenAI-compatible server.
+        base_url: The server's address, if it is not the provider's own.
         params: Settings passed to the provider.
         cache: The file that keeps replies; True for the user's cache folder, False for none.
         concurrency: The most requests in flight.
+        timeout: The seconds to wait for a reply before trying again.
+        rpm: The most requests in a minute.
+        tpm: The most tokens in a minute.
+        budget: The most dollars to spend. Raises `PausedError` before they are passed.
+        price: The dollars for a million tokens in and out, in place of the list price.
+        batch: Use the provider's batch API. `stream` raises `PausedError` until all replies are in.
+        batch_out: The same, but write the pending requests to this file.
+        batch_in: A file of replies to such requests.
         trace: A file for the prompts, replies, votes and verdicts behind each annotation; True
             keeps them in each document, as `provenance[-1].trace`.
         seed: Decides every random choice of demonstrations.
@@ -74,6 +80,14 @@ class Annotator:
         params: Mapping[str, Any] | None = None,
         cache: bool | str | PathLike[str] = True,
         concurrency: int | None = None,
+        timeout: float = TIMEOUT,
+        rpm: float | None = None,
+        tpm: float | None = None,
+        budget: float | None = None,
+        price: tuple[float, float] | None = None,
+        batch: bool = False,
+        batch_out: str | PathLike[str] | None = None,
+        batch_in: str | PathLike[str] | None = None,
         trace: bool | str | PathLike[str] = False,
         seed: int = 0,
     ) -> None:
@@ -83,72 +97,41 @@ class Annotator:
         changes = {name: value for name, value in changes.items() if value is not None}
         recipe = load_recipe(recipe, task.name, **changes)
         alone = student_in(model) if isinstance(model, str) else None
-        _check(task, recipe, alone, student, min_score, concurrency)
+        _check(task, recipe, alone, student, min_score)
+        terms = Terms(
+            base_url=base_url,
+            params=params,
+            cache=cache,
+            concurrency=concurrency,
+            timeout=timeout,
+            rpm=rpm,
+            tpm=tpm,
+            budget=budget,
+            price=price,
+            batch=batch,
+            batch_out=batch_out,
+            batch_in=batch_in,
+        )
         gold, checks = (None if x is None else labelled(x, task) for x in (examples, calibrate))
         _check_examples(task, gold or [])
         folder = alone or student
         pupil, task = open_student(folder, task) if folder else (None, task.fitted(gold or []))
-        teacher, store = (None, None) if alone else _open(model, base_url, params or {}, cache)
-        background = Background()
-        self._close = weakref.finalize(self, background.close, teacher.close if teacher else None)
-        self.task = task = task.prepared(gold or [], store).but(mends=recipe.mend)
-        self.usage = Usage()
-        """The requests and tokens so far."""
-        self._background, self._recipe = background, recipe
+        self._service = service = None if alone else Service(model, terms)
+        self._background, self._recipe = Background(), recipe
+        self._close = weakref.finalize(
+            self, self._background.close, service.close if service else None
+        )
+        self.task = task.prepared(gold or [], service.cache if service else None).but(
+            mends=recipe.mend
+        )
+        self.usage = service.usage if service else Usage()
+        """The requests, tokens and cost so far."""
         self._trace = None if isinstance(trace, bool) else TraceFile(Path(trace).expanduser())
-        self._asker: Asker | None = None
-
-        self._runner: Direct | Cascading
-        if teacher:
-            local = teacher.profile.constrains
-            plan = settle(
-                recipe,
-                task.unit,
-                local=local,
-                has_examples=gold is not None,
-                has_student=bool(pupil),
-                seed=seed,
-            )
-            concurrency = concurrency or (64 if local else 8)
-            if recipe.retriever == "nearest" and plan.retrieved and not pupil:
-                log.info(
-                    "With no student for FT-kNN, examples are retrieved by sentence embeddings."
-                )
-            metered = Metered(teacher, self.usage, concurrency)
-            self._asker = asker(task, metered, gold, plan, concurrency, store, pupil)
-            by = Provenance(task.name, teacher.profile.name, plan.record())
-            job = Job(task, Windows(plan.window, plan.by_sentence), by, min_score, bool(trace))
-            # Output is in order, so without slack one slow document would leave the model idle.
-            self._runner = Direct(job, background, self._asker.answerer, ahead=4 * concurrency)
-            if recipe.escalate is None:
-                self._runner.calibrate(
-                    examples_in(task, checks or [], job.windows), seed, capped=True
-                )
-                return
-        assert pupil
-        windows = Windows(pupil.card.window, pupil.card.by_sentence)
-        fitting = unseen(examples_in(task, checks or gold or [], windows), pupil.card)
-        if self._asker:
-            job = Job(
-                task,
-                windows,
-                replace(by, model=f"student:{folder} + {by.model}"),
-                min_score,
-                bool(trace),
-            )
-            self._runner = Cascading(
-                job,
-                background,
-                Cascade(pupil, self._asker.answerer),
-                Allowance(recipe.escalate or 0),
-            )
-            self._runner.fit(fitting)
-        else:
-            by = Provenance(task.name, f"student:{folder}", {"name": "student"})
-            self._runner = Direct(
-                Job(task, windows, by, min_score, bool(trace)), background, pupil, 2 * BLOCK
-            )
-            self._runner.calibrate(fitting, seed, capped=False)
+        if service:
+            self._background.run(service.begin())
+        parts = Parts(self.task, recipe, service, pupil, str(folder), gold, checks, seed)
+        with self._round():
+            self._runner, self._asker = runner_for(parts, self._background, min_score, bool(trace))
 
     def __call__(self, text: str | Document) -> Document:
         """Annotate one text. Look at `.errors` of the result: a failed request does not raise."""
@@ -161,7 +144,7 @@ class Annotator:
             raise InputError("stream takes many texts. For one, call the annotator itself.")
         if not self._close.alive:
             raise InputError("This annotator is closed. Make a new one.")
-        return self._traced(self._runner.stream(map(_as_document, texts)))
+        return self._deliver(self._runner.stream(map(_as_document, texts)))
 
     def explain(self) -> tuple[int, int]:
         """Have the model write every example's reasons now, not when each is first shown.
@@ -171,18 +154,36 @@ class Annotator:
         if not (self._asker and self._asker.explainer and self._recipe.explain):
             raise InputError("This recipe shows no reasons. Give one that has explain = true.")
         shown = (Shown(example, example) for example in self._asker.examples)
-        done = sum(map(bool, self._background.map(self._asker.explainer, shown, _AHEAD)))
+        with self._round():
+            explained = self._background.run(together(map(self._asker.explainer, shown)))
+        done = sum(map(bool, explained))
         return done, len(self._asker.examples) - done
 
-    def _traced(self, documents: Iterator[Document]) -> Iterator[Document]:
-        return map(self._trace.take, documents) if self._trace else documents
+    def _deliver(self, documents: Iterator[Document]) -> Iterator[Document]:
+        """After a document that waits for a batch, the rest only add their requests to it."""
+        with self._round():
+            for document in documents:
+                if any(error.kind == PENDING for error in document.errors):
+                    deque(documents, maxlen=0)
+                    raise PendingError
+                yield self._trace.take(document) if self._trace else document
+        self._finish()
 
-    def _blank(self, gold: Document, raw: bool) -> Document:
-        """What the model may see of gold: also its parts of speech, if the recipe shows those."""
-        bare = self.task.blank(gold, raw)
-        if raw or not self._recipe.pos or self.task.holds in {"tags", "arcs"}:
-            return bare
-        return replace(bare, words=gold.words, tags=tuple(gold.tags_in("pos").values()))
+    @contextmanager
+    def _round(self) -> Iterator[None]:
+        try:
+            yield
+        except PendingError:
+            self._finish()
+            raise
+
+    def _finish(self) -> None:
+        if self._service and self._service.in_rounds:
+            self._background.run(self._service.finish())
+
+    @property
+    def _budget(self) -> Budget | None:
+        return self._service.budget if self._service else None
 
     def close(self) -> None:
         """Release the model, the connections and the cache."""
@@ -204,35 +205,18 @@ def _as_document(text: str | Document) -> Document:
     return Document(text) if isinstance(text, str) else text
 
 
-def _open(
-    model: str | Model,
-    base_url: str | None,
-    params: Mapping[str, Any],
-    cache: bool | str | PathLike[str],
-) -> tuple[Model, Cache | None]:
-    if isinstance(model, str):
-        model = open_model(model, base_url, params)
-    if not cache:
-        return model, None
-    store = Cache(None if cache is True else Path(cache).expanduser())
-    return Cached(model, store), store
-
-
 def _check(
     task: Task,
     recipe: Recipe,
     alone: str | None,
     student: object,
     min_score: float,
-    concurrency: int | None,
 ) -> None:
     if recipe.paraphrases and task.holds != "verdicts":
         raise InputError(
             f"Paraphrases suit only tasks that label a whole text. The answers of {task.name} "
             "are places in the text, which a paraphrase loses. Set paraphrases to 0."
         )
-    if concurrency is not None and not 1 <= concurrency <= _MAX_CONCURRENCY:
-        raise InputError(f"concurrency must be between 1 and {_MAX_CONCURRENCY:,}.")
     if not 0 <= min_score <= 1:
         raise InputError("--min-score must be between 0 and 1.")
     if alone and (student or recipe.escalate is not None):

@@ -8,15 +8,27 @@ from functools import partial
 from threading import Thread, current_thread
 from typing import Any, Generic, TypeVar
 
+from annotary.errors import PendingError
+
 T = TypeVar("T")
 U = TypeVar("U")
 
 
 async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """The results in order. The first exception cancels the rest, and is raised as it is."""
+    """The results in order. The first exception cancels the rest, and is raised as it is.
+
+    A job that is pending lets the rest run, so that their requests join the same batch.
+    """
+    if len(jobs := list(jobs)) == 1:
+        return [await jobs[0]]
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         return await asyncio.gather(*tasks)
+    except PendingError:
+        for result in await asyncio.gather(*tasks, return_exceptions=True):
+            if isinstance(result, Exception) and not isinstance(result, PendingError):
+                raise result from None
+        raise
     finally:
         for task in tasks:
             task.cancel()
@@ -126,6 +138,9 @@ class Background:
         finally:
             for future in begun:
                 future.cancel()
+
+    def run(self, job: Coroutine[Any, Any, U]) -> U:
+        return asyncio.run_coroutine_threadsafe(job, self._loop).result()
 
     def close(self, last: Callable[[], Coroutine[Any, Any, None]] | None) -> None:
         """Cancel what still runs, run `last`, and stop."""

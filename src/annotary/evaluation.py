@@ -16,6 +16,7 @@ from annotary.formats import tags
 from annotary.formats.reader import Source
 from annotary.labelled import annotated_only, labelled, load
 from annotary.pairing import Pair, pair
+from annotary.recipes.recipe import Recipe
 from annotary.runners import Cascading
 from annotary.scoring.calibration import calibration_error
 from annotary.scoring.mistakes import summarise
@@ -42,19 +43,27 @@ def run_and_score(
 ) -> tuple[Report, list[Document]]:
     """For a cascade, `curve` among the scores has the headline at each lower share as well."""
     task, runner = annotator.task, annotator._runner
-    blanks = [annotator._blank(document, raw) for document in gold]
+    blanks = [blank(task, annotator._recipe, document, raw) for document in gold]
     if not isinstance(runner, Cascading):
         predicted = list(watch(annotator.stream(blanks)))
         return compare(task, zip(gold, predicted, strict=True), labels, seed), predicted
     runs = runner.by_share(blanks)
     allowance, documents = next(runs)
-    predicted = list(watch(annotator._traced(documents)))
+    predicted = list(watch(annotator._deliver(documents)))
     report = compare(task, zip(gold, predicted, strict=True), labels, seed)
     curve = [_point(allowance, report)]
     for allowance, documents in runs:
         lower = task.score(narrowed(task, zip(gold, documents, strict=True), labels), seed)
         curve.insert(0, _point(allowance, lower))
     return replace(report, scores=report.scores | {"curve": curve}), predicted
+
+
+def blank(task: Task, recipe: Recipe, gold: Document, raw: bool = False) -> Document:
+    """What a model may see of gold: also its parts of speech, if the recipe shows those."""
+    bare = task.blank(gold, raw)
+    if raw or not recipe.pos or task.holds in {"tags", "arcs"}:
+        return bare
+    return replace(bare, words=gold.words, tags=tuple(gold.tags_in("pos").values()))
 
 
 def _point(allowance: Allowance, report: Report) -> dict[str, float]:

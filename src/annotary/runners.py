@@ -5,19 +5,31 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from annotary.assembly import Asker, asker, examples_in, unseen
 from annotary.calibration import Calibrated, fit_by_topic
 from annotary.concurrency import Background, blocks
 from annotary.confidence import above
 from annotary.document import Document, Provenance
+from annotary.errors import PendingError
+from annotary.models.service import Service
 from annotary.questions import Answerer, Example
+from annotary.recipes.recipe import Recipe, settle
 from annotary.retrieval.demonstrations import by_topic
 from annotary.strategies.cascade import BLOCK, MAX_FITTED, Allowance, Cascade
 from annotary.tasks.inquiry import Inquiry
 from annotary.tasks.task import Task
 from annotary.text.passages import Windows
 
+if TYPE_CHECKING:
+    from annotary.student.answerer import Student
+
 log = logging.getLogger(__name__)
+
+PENDING = "pending"
+
+_AHEAD = 256
 
 
 @dataclass(frozen=True)
@@ -35,7 +47,10 @@ class Job:
         if lack:
             inquiry.fail("missing_input", lack, 0, len(document.text))
         elif document.text.strip():
-            document = await task.annotate(document, inquiry)
+            try:
+                document = await task.annotate(document, inquiry)
+            except PendingError:
+                inquiry.fail(PENDING, "A reply is yet to come.", 0, len(document.text))
         if self.min_score and inquiry.scored:
             document = above(document, task.name, self.min_score)
         elif self.min_score and any(x.layer == task.name for x in getattr(document, task.holds)):
@@ -62,9 +77,7 @@ class Direct:
             examples = [x for pool in pools for x in draw.sample(pool, min(len(pool), MAX_FITTED))]
         if lessons := [lesson for example in examples for lesson in example]:
             log.info("Calibrating on %d examples.", len(examples))
-            (answers,) = self.background.map(
-                self.answerer.answer, [[x.question for x in lessons]], 1
-            )
+            answers = self.background.run(self.answerer.answer([x.question for x in lessons]))
             self.answerer = Calibrated(self.answerer, fit_by_topic(lessons, answers))
 
 
@@ -82,7 +95,7 @@ class Cascading:
         requests = sum(min(len(pool), MAX_FITTED) for pool in by_topic(examples).values())
         if requests and self.allowance.share:
             log.info("Fitting the cascade, with %d requests.", requests)
-            list(self.background.map(self.cascade.fit, [examples], 1))
+            self.background.run(self.cascade.fit(examples))
 
     def by_share(
         self, documents: Sequence[Document]
@@ -102,3 +115,55 @@ class Cascading:
         step = partial(self.cascade.annotate, run=self.job.run, allowance=allowance, replay=replay)
         for block in self.background.map(step, blocks(documents, BLOCK), 1):
             yield from block
+
+
+class Parts(NamedTuple):
+    task: Task
+    recipe: Recipe
+    service: Service | None
+    student: "Student | None"
+    folder: str
+    """The student's."""
+    examples: Sequence[Document] | None
+    checks: Sequence[Document] | None
+    """Documents on which to calibrate."""
+    seed: int
+
+
+def runner_for(
+    parts: Parts, background: Background, min_score: float, traced: bool
+) -> tuple[Direct | Cascading, Asker | None]:
+    """It is calibrated or fitted here, which may take requests."""
+    task, recipe, service, student, folder, examples, checks, seed = parts
+    by, asking = Provenance(task.name, f"student:{folder}", {"name": "student"}), None
+    if service:
+        plan = settle(
+            recipe,
+            task.unit,
+            local=service.profile.constrains,
+            has_examples=examples is not None,
+            has_student=bool(student),
+            seed=seed,
+        )
+        if recipe.retriever == "nearest" and plan.retrieved and not student:
+            log.info("With no student for FT-kNN, examples are retrieved by sentence embeddings.")
+        asking = asker(task, service, examples, plan, service.concurrency, service.cache, student)
+        if recipe.escalate is None:
+            by = Provenance(task.name, service.profile.name, plan.record())
+            job = Job(task, Windows(plan.window, plan.by_sentence), by, min_score, traced)
+            # Output is in order, so without slack one slow document would leave the model idle.
+            direct = Direct(job, background, asking.answerer, max(4 * service.concurrency, _AHEAD))
+            direct.calibrate(examples_in(task, checks or [], job.windows), seed, capped=True)
+            return direct, asking
+        by = Provenance(task.name, f"{by.model} + {service.profile.name}", plan.record())
+    assert student
+    job = Job(task, Windows(student.card.window, student.card.by_sentence), by, min_score, traced)
+    fitting = unseen(examples_in(task, checks or examples or [], job.windows), student.card)
+    if asking:
+        allowance = Allowance(recipe.escalate or 0)
+        cascading = Cascading(job, background, Cascade(student, asking.answerer), allowance)
+        cascading.fit(fitting)
+        return cascading, asking
+    direct = Direct(job, background, student, 2 * BLOCK)
+    direct.calibrate(fitting, seed, capped=False)
+    return direct, None

@@ -12,11 +12,12 @@ from annotary.annotator import Annotator
 from annotary.assembly import examples_in, lesson_windows, manner_of
 from annotary.document import Document
 from annotary.errors import InputError
-from annotary.evaluation import narrowed
+from annotary.evaluation import blank, narrowed
 from annotary.formats.reader import Source
 from annotary.labelled import labelled
-from annotary.models.protocol import Model, estimate_tokens
+from annotary.models.protocol import Model
 from annotary.models.spec import DEFAULT_MODEL, Lender
+from annotary.models.tokens import estimate_tokens
 from annotary.prompting.prompt import demonstrate
 from annotary.recipes.files import load_recipe
 from annotary.recipes.recipe import Recipe, settle
@@ -68,11 +69,12 @@ def select_examples(
             ) as annotator:
                 while waiting:
                     gold = waiting.pop(0)
-                    pair = gold, annotator(annotator._blank(gold, raw=False))
+                    pair = gold, annotator(blank(task, fixed, gold))
                     if task.mistakes(*narrowed(task, [pair], labels)[0]):
                         choice.add(gold)
                         log.info("Added %s, which the prompt got wrong.", gold.id)
                         break
+            settings["budget"] = annotator._budget and max(annotator._budget.left, 0)
     return choice.chosen
 
 

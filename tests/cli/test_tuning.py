@@ -64,7 +64,7 @@ def test_rows_share_the_cache(server):
 def test_the_papers_tables():
     rows = ladder(load_recipe("pushing-limits", "sentiment"), "sentiment", True, "small")
     assert [row.name for row in rows[1:7]] == [
-        "kNN by sentence embeddings",
+        "kNN, embeddings",
         "FT-kNN",
         "+ vote",
         "+ reasons",

@@ -25,18 +25,31 @@ def markdown(results: Sequence[Result]) -> str:
             "Calls",
             "Tokens in",
             "Tokens out",
+            "$ for 1,000",
             "Failed",
         ]
     ]
-    rows.append(["---", "---:", "---", "---", *["---:"] * 4])
+    rows.append(["---", "---:", "---", "---", *["---:"] * 5])
     for x in results:
-        costs = f"{x.calls:.1f}", f"{x.input_tokens:,.0f}", f"{x.output_tokens:,.0f}"
+        costs = (
+            f"{x.calls:.1f}",
+            f"{x.input_tokens:,.0f}",
+            f"{x.output_tokens:,.0f}",
+            dollars(x.dollars),
+        )
         change = difference(x.difference, x.interval), _literal(x.against or "")
         rows.append(
             [_literal(x.name), f"{x.report.score:.1f}", *change, *costs, str(x.report.failed)]
         )
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return f"{table}\n{first.documents:,} documents. Calls and tokens are for each document.\n"
+
+
+def dollars(cost: float | None) -> str:
+    """At least two digits that are not zero."""
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.{max(2, 1 - math.floor(math.log10(cost))) if cost else 2}f}"
 
 
 def difference(value: float | None, interval: list[float] | None) -> str:
@@ -47,7 +60,7 @@ def difference(value: float | None, interval: list[float] | None) -> str:
 
 
 def record(results: Sequence[Result], best: Result | None) -> dict[str, Any]:
-    plain = "name", "model", "against", "difference", "interval", "calls"
+    plain = "name", "model", "against", "difference", "interval", "calls", "dollars"
     rows = [
         {name: getattr(x, name) for name in (*plain, "input_tokens", "output_tokens")}
         | {"score": x.report.score, "failed": x.report.failed, "recipe": x.recipe.settings()}

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotary.ablation.tables import Row, ladder, leave_one_out, sweep
+from annotary.ablation.tables import Row, rows_of
 from annotary.annotator import Annotator
-from annotary.errors import InputError
 from annotary.evaluation import run_and_score
 from annotary.formats.reader import Source
 from annotary.labelled import labelled
+from annotary.models.prices import Tokens
 from annotary.models.protocol import Model
 from annotary.models.spec import DEFAULT_MODEL, Lender, student_in
 from annotary.recipes.files import load_recipe
@@ -20,8 +20,6 @@ from annotary.scoring.report import Report
 from annotary.tasks.task import Task
 
 log = logging.getLogger(__name__)
-
-TABLES = ("ladder", "leave-one-out")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +37,8 @@ class Result:
     calls: float
     input_tokens: float
     output_tokens: float
+    dollars: float | None
+    """For a thousand documents, with no discount for a provider's cache; None if unknown."""
 
     @property
     def tokens(self) -> float:
@@ -68,15 +68,8 @@ def ablate(
     documents = labelled(gold, task)
     shown = None if examples is None else labelled(examples, task)
     task = task.fitted([*documents, *(shown or ())])
-    full, student = load_recipe(recipe, task.name), settings.get("student")
-    if table not in (None, *TABLES) or (table and vary):
-        raise InputError(f"Give one table ({' or '.join(TABLES)}), or else what to vary.")
-    if vary:
-        rows = sweep(full, task.name, vary)
-    elif table == "ladder" or (not table and full.name == "pushing-limits"):
-        rows = ladder(full, task.name, shown is not None, student and str(student))
-    else:
-        rows = leave_one_out(full)
+    full = load_recipe(recipe, task.name)
+    rows = rows_of(full, task.name, table, vary, shown is not None, settings.get("student"))
     results: list[Result] = []
     labels = task.labels_in([*documents, *(shown or ())])
     with Lender() as lender:
@@ -90,6 +83,8 @@ def ablate(
                 task, lender.lend(spec, settings), recipe=row.recipe, seed=seed, **own
             ) as annotator:
                 report, _ = run_and_score(annotator, documents, labels, False, seed)
+            if annotator._budget:  # One budget serves all rows.
+                settings["budget"] = max(annotator._budget.left, 0)
             name = spec if isinstance(spec, str) else spec.profile.name
             results.append(_result(row, name, report, annotator, results, seed))
             log.info("%s %.1f.", report.metric, report.score)
@@ -100,7 +95,10 @@ def _result(
     row: Row, model: str, report: Report, annotator: Annotator, earlier: list[Result], seed: int
 ) -> Result:
     other, usage = None if row.against is None else earlier[row.against], annotator.usage
+    tokens, price = Tokens(usage.input_tokens, usage.output_tokens), usage.price()
+    dollars = 1000 * price.cost(tokens) / report.documents if price and any(tokens) else None
     return Result(
+        dollars=dollars if usage.requests else 0.0,
         name=row.name,
         model=model,
         recipe=row.recipe,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from annotary.recipes.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
+TABLES = ("ladder", "leave-one-out")
 MAX_ROWS = 100
 
 # Each part that can be left out: how a row names it, and its value when it is off.
@@ -44,15 +46,35 @@ class Row(NamedTuple):
     """The row from which its difference is taken."""
 
 
+def rows_of(
+    full: Recipe,
+    task: str,
+    table: str | None,
+    vary: Mapping[str, Sequence[Any]] | None,
+    has_examples: bool,
+    student: object,
+) -> list[Row]:
+    if table not in (None, *TABLES) or (table and vary):
+        raise InputError(f"Give one table ({' or '.join(TABLES)}), or else what to vary.")
+    if vary:
+        return sweep(full, task, vary)
+    if table == "ladder" or (not table and full.name == "pushing-limits"):
+        return ladder(full, task, has_examples, str(student) if student else None)
+    return leave_one_out(full)
+
+
 def ladder(full: Recipe, task: str, has_examples: bool, student: str | None) -> list[Row]:
     """Each row adds to the one before (Sun et al. 2023). The last two are set against the top."""
+    # A recipe that lacks a step gets the paper's.
+    paper = load_recipe("pushing-limits", task) if full.name != "pushing-limits" else full
+    knn = "embeddings" if find_spec("torch") else "lexical"
     steps: list[tuple[str, dict[str, Any]]] = [
-        ("kNN by sentence embeddings", {"retriever": "embeddings"} if has_examples else {}),
+        (f"kNN, {knn}", {"retriever": knn} if has_examples else {}),
         ("FT-kNN", {"retriever": "student"} if has_examples and student else {}),
-        ("+ vote", {"votes": full.votes}),
-        ("+ reasons", {"explain": full.explain}),
-        ("+ verify", {"verify": full.verify}),
-        ("+ paraphrase", {"paraphrases": full.paraphrases}),
+        ("+ vote", {"votes": full.votes if full.votes > 1 else paper.votes}),
+        ("+ reasons", {"explain": paper.explain}),
+        ("+ verify", {"verify": paper.verify}),
+        ("+ paraphrase", {"paraphrases": full.paraphrases or paper.paraphrases}),
     ]
     recipe = replace(full, retriever="random", votes=1, explain=False, verify=False, paraphrases=0)
     rows = [Row("random examples" if has_examples else "bundled examples", recipe, None, None)]

@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; all else goes to standard error."""
 
+import errno
 import io
 import logging
 import os
@@ -7,10 +8,13 @@ import sys
 
 from annotary.cli import commands, tuning  # noqa: F401  They add their commands to the app.
 from annotary.cli.app import app
+from annotary.cli.cluster import with_address
 from annotary.cli.progress import LogHandler, say
-from annotary.errors import AnnotaryError
+from annotary.errors import AnnotaryError, PausedError
 
-BAD_INPUT = 2
+BAD_INPUT, RESUMABLE = 2, 3
+
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def main() -> None:
@@ -19,11 +23,14 @@ def main() -> None:
     log = logging.getLogger("annotary")
     log.handlers, log.level, log.propagate = [LogHandler()], logging.INFO, False
     try:
-        app(prog_name="annotary")
+        app(with_address(sys.argv[1:]), prog_name="annotary")
+    except PausedError as error:
+        say(f"Stopped: {error}", "yellow")
+        sys.exit(RESUMABLE)
     except AnnotaryError as error:
         say(f"Error: {error}", "red")
         sys.exit(BAD_INPUT)
-    except OSError as error:  # A full disk, above all.
+    except OSError as error:
         say(f"Error: {error}. Correct that, and run the same command again.", "red")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would flush, and fail, again.
-        sys.exit(BAD_INPUT)
+        sys.exit(RESUMABLE if error.errno in _FULL else BAD_INPUT)

@@ -21,7 +21,8 @@ Task = Annotated[
     str, typer.Argument(metavar="TASK", help=f"{', '.join(TASKS)}, or a .toml task file.")
 ]
 Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The right annotations.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and send nothing.")]
 
 
 def _print_version(asked: bool) -> None:

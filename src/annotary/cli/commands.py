@@ -1,21 +1,28 @@
 """The commands that annotate, score, convert and train."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from annotary.cli.app import SOME_FAILED, Gold, Json, Task, app
-from annotary.cli.flags import Asking, Reading, To, Writing, read_examples, read_gold
+from annotary.annotator import Annotator
+from annotary.cli.app import SOME_FAILED, DryRun, Gold, Json, Task, app
+from annotary.cli.asking import Asking
+from annotary.cli.cluster import Cluster
+from annotary.cli.flags import Reading, To, Writing, read_examples, read_gold
 from annotary.cli.groups import with_groups
 from annotary.cli.progress import Watcher, say
-from annotary.cli.report import print_report
+from annotary.cli.report import print_cache, print_estimate, print_report
 from annotary.cli.task_flags import Scoring, Shaping
 from annotary.document import Document
 from annotary.errors import InputError
+from annotary.estimation import estimate
 from annotary.evaluation import (
+    blank,
     check_inputs,
     check_labels,
     run_and_score,
@@ -26,6 +33,7 @@ from annotary.formats.source import STDIN
 from annotary.formats.writer import write
 from annotary.labelled import labelled
 from annotary.lexicon.download import RELEASE, download_frames
+from annotary.models.cache import Cache
 from annotary.training import DEFAULT_ENCODER, check_output, train
 
 _TWO_COLUMNS = {"entities": "conll", "pos": "tagged"}
@@ -43,10 +51,15 @@ def run(
     text: Annotated[
         list[str] | None, typer.Option("--text", metavar="TEXT", help="A text to annotate.")
     ] = None,
+    dry_run: DryRun = False,
+    json: Annotated[
+        bool, typer.Option("--json", help="Print a dry run as one JSON object.")
+    ] = False,
     shaping: Shaping,
     asking: Asking,
     reading: Reading,
     writing: Writing,
+    cluster: Cluster,
 ) -> None:
     """Annotate texts."""
     setup = asking.complete(shaping.setup(task))
@@ -56,19 +69,28 @@ def run(
     files = [file for path in inputs or () for file in files_in(path)]
 
     def documents() -> Iterator[Document]:
-        yield from (Document(piece, f"text:{n}") for n, piece in enumerate(text or (), 1))
-        yield from reading.documents(setup.task, *files, labelled=bool(setup.task.given))
+        given = (Document(piece, f"text:{n}") for n, piece in enumerate(text or (), 1))
+        read = reading.documents(setup.task, *files, labelled=bool(setup.task.given))
+        return reading.select(chain(given, read))
 
     # A file is read through first, so that a broken line stops the run before anything is paid for.
     streams = any(str(file) == STDIN or (file.exists() and not file.is_file()) for file in files)
-    total = None if streams else sum(1 for _ in reading.select(documents()))
+    total = None if streams else sum(1 for _ in documents())
+    if not streams:
+        check_inputs(setup.task, documents())
+    settings = asking.settings(setup, read_examples(setup, reading), reading)
+    if dry_run:
+        return print_estimate(estimate(setup.task, documents(), asking.model, **settings), json)
+    if cluster.ray:
+        failed = cluster.run(setup.task, asking.model, settings, documents, total, writing)
+        raise typer.Exit(SOME_FAILED if failed else 0)
     watcher = Watcher(setup.task.name, total)
-    with asking.annotator(setup, read_examples(setup, reading), reading) as annotator:
-        if not streams:
-            check_inputs(annotator.task, reading.select(documents()))
-        annotated = watcher.watch(annotator.stream(reading.select(documents())))
-        write(annotated, writing.path, format=writing.to)
-    raise typer.Exit(SOME_FAILED if watcher.summarise() else 0)
+    with (
+        Annotator(setup.task, asking.model, **settings) as annotator,
+        watcher.summing_up(annotator.usage),
+    ):
+        write(watcher.watch(annotator.stream(documents())), writing.path, format=writing.to)
+    raise typer.Exit(SOME_FAILED if watcher.failed else 0)
 
 
 @app.command("eval")
@@ -78,6 +100,7 @@ def evaluate(
     gold: Gold,
     *,
     raw: Annotated[bool, typer.Option("--raw", help="Ignore gold's words and sentences.")] = False,
+    dry_run: DryRun = False,
     json: Json = False,
     shaping: Shaping,
     asking: Asking,
@@ -90,16 +113,22 @@ def evaluate(
         raise InputError("The scores go to standard output. Name a file with -o for the documents.")
     asking.protect(writing, gold, setup.examples, shaping.instructions)
     setup, documents, labels, examples = read_gold(setup, gold, reading, raw)
+    settings = asking.settings(setup, examples, reading)
+    if dry_run:
+        blanks = (blank(setup.task, setup.recipe, document, raw) for document in documents)
+        return print_estimate(estimate(setup.task, blanks, asking.model, **settings), json)
     watcher = Watcher(setup.task.name, len(documents))
-    with asking.annotator(setup, examples, reading) as annotator:
+    with (
+        Annotator(setup.task, asking.model, **settings) as annotator,
+        watcher.summing_up(annotator.usage),
+    ):
         report, predicted = run_and_score(
             annotator, documents, labels, raw, reading.seed, watcher.watch
         )
-    failed = watcher.summarise()
     print_report(report, json)
     if writing.output:
         write(predicted, writing.output, format=writing.to)
-    raise typer.Exit(SOME_FAILED if failed else 0)
+    raise typer.Exit(SOME_FAILED if watcher.failed else 0)
 
 
 @app.command()
@@ -208,3 +237,34 @@ def frames(
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(f"{target} cannot be written. Name a file in a folder that exists.")
     say(f"Saved {download_frames(target, url):,} rolesets. Use them with --frames {target}")
+
+
+@app.command()
+def cache(
+    action: Annotated[
+        Literal["show", "prune"], typer.Argument(metavar="[show|prune]", show_default=False)
+    ] = "show",
+    *,
+    path: Annotated[
+        Path | None, typer.Option("--cache", metavar="PATH", help="If not the usual one.")
+    ] = None,
+    days: Annotated[
+        float | None,
+        typer.Option("--older-than", metavar="DAYS", min=0, help="Prune these replies; 0 for all."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="SPEC", help="Prune only this model's.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show what the cache holds, or prune it."""
+    if (action == "prune") != (days is not None or model is not None):
+        raise InputError(
+            "To remove replies, give prune with --older-than DAYS, --model SPEC or both."
+        )
+    if path and not path.exists():
+        raise InputError(f"There is no cache at {path}. Check the path.")
+    with closing(Cache(path)) as store:
+        if action == "prune":
+            say(f"Removed {store.prune(days or 0, model):,} replies.")
+        print_cache(store.describe(), json)

@@ -3,15 +3,17 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
+from annotary.ablation.output import dollars
 from annotary.document import Document
 from annotary.formats.terminal import printable
+from annotary.models.meter import Usage
 
 _console = Console(stderr=True, soft_wrap=True)
 _SECONDS_BETWEEN_LINES = 15
@@ -29,60 +31,89 @@ class LogHandler(logging.Handler):
             say(record.getMessage(), "dim")
 
 
+@contextmanager
+def progress(total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and a line now and then in a log. Gives what advances it."""
+    if _console.is_terminal:
+        with _bar() as bar:
+            job = bar.add_task("", total=total)
+            yield lambda count: bar.advance(job, count)
+        return
+    done, said = 0, time.monotonic()
+
+    def advance(count: int) -> None:
+        nonlocal done, said
+        done += count
+        if time.monotonic() - said > _SECONDS_BETWEEN_LINES:
+            said = time.monotonic()
+            say(f"{done:,}" + (f" of {total:,}" if total else "") + " done.")
+
+    yield advance
+
+
+def _bar() -> Progress:
+    columns = "Annotating", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=_console, transient=True, redirect_stdout=False)
+
+
+def say_usage(usage: Usage) -> None:
+    billed, cost = usage.billed, usage.cost
+    cached = f" ({billed.cached:,.0f} from the provider's cache)" if billed.cached else ""
+    why = "the server counted no tokens" if usage.uncounted else "give --price IN,OUT"
+    say(
+        f"{_some(usage.sent, 'request')} answered by the model, and "
+        f"{_some(usage.cache_hits, 'cache hit')}. "
+        f"Tokens: {billed.input:,.0f} in{cached}, {billed.output:,.0f} out. "
+        f"Cost: {dollars(cost)}{f' ({why})' * (cost is None)}."
+    )
+
+
 class Watcher:
     def __init__(self, layer: str, total: int | None) -> None:
+        self.failed = 0
         self._layer = layer
         self._total = total
         self._began = time.monotonic()
-        self._documents = self._found = self._ungrounded = self._failed = self._escalated = 0
+        self._documents = self._found = self._ungrounded = self._escalated = 0
         self._first_failure = ""
         self._notes: dict[str, None] = {}
 
     def watch(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Show a bar on a terminal, and a line now and then in a log."""
-        bar = Progress(
-            *("Annotating", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
-            console=_console,
-            transient=True,
-            redirect_stdout=False,
-        )
-        job = bar.add_task("", total=self._total)
-        said = time.monotonic()
-        shares_screen = _console.is_terminal and sys.stdout.isatty()
-        with bar if _console.is_terminal else nullcontext():
+        if not (_console.is_terminal and sys.stdout.isatty()):
+            with progress(self._total) as advance:
+                for document in documents:
+                    advance(1)
+                    yield self.count(document)
+            return
+        with _bar() as bar:  # It makes way for each document that is printed.
+            job = bar.add_task("", total=self._total)
             for document in documents:
-                self._count(document)
                 bar.advance(job)
-                if not _console.is_terminal and time.monotonic() - said > _SECONDS_BETWEEN_LINES:
-                    said = time.monotonic()
-                    say(
-                        f"{self._documents:,}"
-                        + (f" of {self._total:,}" if self._total else "")
-                        + " done."
-                    )
-                if shares_screen:
-                    bar.stop()
-                yield document
-                if shares_screen:
-                    bar.start()
+                bar.stop()
+                yield self.count(document)
+                bar.start()
 
-    def summarise(self) -> int:
-        """Gives the number of failed documents."""
-        say(
-            f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
-            f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
-            f"{self._failed:,} failed."
-        )
-        if self._escalated:
-            say(f"The language model had a say on {_some(self._escalated, 'passage')}.")
-        for note in self._notes:
-            say(f"Warning: {note}", "yellow")
-        if self._failed:
-            say(f"First failure, {self._first_failure}", "red")
-            say("With the cache on, the same command asks again only for what failed.")
-        return self._failed
+    @contextmanager
+    def summing_up(self, usage: Usage) -> Iterator[None]:
+        """However the run ends."""
+        try:
+            yield
+        finally:
+            say(
+                f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
+                f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
+                f"{self.failed:,} failed."
+            )
+            say_usage(usage)
+            if self._escalated:
+                say(f"The language model had a say on {_some(self._escalated, 'passage')}.")
+            for note in self._notes:
+                say(f"Warning: {note}", "yellow")
+            if self.failed:
+                say(f"First failure, {self._first_failure}", "red")
+                say("With the cache on, the same command asks again only for what failed.")
 
-    def _count(self, document: Document) -> None:
+    def count(self, document: Document) -> Document:
         self._documents += 1
         kinds = document.relations, document.frames, document.tags, document.arcs, document.verdicts
         found = sum(item.layer == self._layer for kind in kinds for item in kind)
@@ -92,8 +123,9 @@ class Watcher:
             self._notes |= dict.fromkeys(made.notes)
             self._escalated += len(made.escalated)
         if errors := document.errors_in(self._layer):
-            self._failed += 1
+            self.failed += 1
             self._first_failure = self._first_failure or f"{document.id}: {errors[0].message}"
+        return document
 
 
 def _some(count: int, noun: str) -> str:

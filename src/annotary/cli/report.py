@@ -1,14 +1,16 @@
 """Print scores, for a person or a program."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
-from rich import box
+from rich import box, filesize
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from annotary.ablation.output import difference
+from annotary.ablation.output import difference, dollars
+from annotary.estimation import Estimate
 from annotary.formats.terminal import printable
 from annotary.scoring.report import Report
 
@@ -69,6 +71,43 @@ def print_comparison(found: dict[str, Any], as_json: bool) -> None:
         f"({found['shared_errors']:,}).",
         soft_wrap=True,
     )
+
+
+def print_estimate(found: Estimate, as_json: bool) -> None:
+    if as_json:
+        sample = [message._asdict() for message in found.sample]
+        print(json.dumps(asdict(found) | {"sample": sample}, ensure_ascii=False))
+        return
+    for role, content in found.sample:
+        print(f"[{role}]\n{printable(content)}\n")
+    print(describe_estimate(found))
+
+
+def describe_estimate(found: Estimate) -> str:
+    lines = [
+        f"Documents: {found.documents:,}",
+        f"Calls: {found.calls:,}"
+        + f", besides {found.cache_hits:,} that the cache answers" * bool(found.cache_hits),
+        f"Input tokens: about {found.input_tokens:,}",
+        f"Output tokens: about {found.output_tokens:,}, and any that the model spends on reasoning",
+        "Cost: unknown. Give the dollars for a million tokens in and out, as in --price 0.4,1.6"
+        if found.dollars is None
+        else f"Cost: about {dollars(found.dollars)}",
+        *(f"Not counted, as its size depends on replies: {step}" for step in found.not_counted),
+    ]
+    return "\n".join(lines)
+
+
+def print_cache(found: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(found, ensure_ascii=False))
+        return
+    size, replies = filesize.decimal(found["bytes"]), sum(found["replies"].values())
+    print(f"{found['path']}: {size}, {replies:,} replies")
+    for model, count in found["replies"].items():
+        print(f"{count:>12,}  {printable(model)}")
+    if found["in_batches"]:
+        print(f"{found['in_batches']:>12,}  requests wait in batches")
 
 
 def _errors(title: str, summary: dict[str, Any]) -> Table:

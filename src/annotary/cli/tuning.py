@@ -5,22 +5,28 @@ import tomllib
 from dataclasses import replace
 from json import dumps
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated
 
 import typer
 
 from annotary.ablation import output
-from annotary.ablation.run import TABLES, ablate, best_within
-from annotary.cli.app import SOME_FAILED, Gold, Json, Task, app
-from annotary.cli.flags import Asking, Reading, Writing, read_examples, read_gold
+from annotary.ablation.run import ablate, best_within
+from annotary.ablation.tables import TABLES, rows_of
+from annotary.annotator import Annotator
+from annotary.cli.app import SOME_FAILED, DryRun, Gold, Json, Task, app
+from annotary.cli.asking import Asking
+from annotary.cli.flags import Reading, Writing, read_examples, read_gold
 from annotary.cli.groups import with_groups
 from annotary.cli.parsing import json_or_text, pairs
-from annotary.cli.progress import say
-from annotary.cli.report import print_comparison
+from annotary.cli.progress import say, say_usage
+from annotary.cli.report import describe_estimate, print_comparison
 from annotary.cli.task_flags import Scoring, Shaping
 from annotary.comparison import compare_runs
 from annotary.document import Document
 from annotary.errors import InputError
+from annotary.estimation import estimate
+from annotary.evaluation import blank
 from annotary.formats.writer import write
 from annotary.labelled import labelled
 from annotary.recipes.files import BUILT_IN, locate, text_of, to_toml
@@ -65,6 +71,7 @@ def ablate_recipe(
     folder: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="Save the results here.")
     ] = Path("ablation"),
+    dry_run: DryRun = False,
     json: Json = False,
     shaping: Shaping,
     asking: Asking,
@@ -79,14 +86,22 @@ def ablate_recipe(
     if asking.trace:
         raise InputError("--trace is for one run. Give eval the recipe that you want to see.")
     setup, documents, _, examples = read_gold(setup, gold, reading)
+    settings = asking.settings(setup, examples, reading)
+    if dry_run:
+        for row in rows_of(
+            setup.recipe, setup.task.name, table, sweep, bool(examples), asking.student
+        ):
+            blanks = (blank(setup.task, row.recipe, document) for document in documents)
+            found = estimate(
+                setup.task, blanks, row.model or asking.model, **settings | {"recipe": row.recipe}
+            )
+            print(f"{row.name}\n{indent(describe_estimate(found), '    ')}")
+        return
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder} cannot be made: {error.strerror}. Name a folder.") from None
-    settings = asking.settings(setup, reading)
-    results = ablate(
-        setup.task, documents, asking.model, table=table, vary=sweep, examples=examples, **settings
-    )
+    results = ablate(setup.task, documents, asking.model, table=table, vary=sweep, **settings)
     best = best_within(results, within)
     files = {
         "table.md": output.markdown(results),
@@ -150,12 +165,11 @@ def select(
     documents = labelled(reading.documents(setup.task, pool), setup.task, str(pool))
     chosen = select_examples(
         setup.task,
-        reading.select(documents),
-        asking.model,
+        model=asking.model,
         most=asking.shots or 10,
         tokens=tokens,
         tries=tries,
-        **asking.settings(setup, reading),
+        **asking.settings(setup, list(reading.select(documents)), reading),
     )
     write(chosen, writing.path, format=writing.to)
     say(f"Chose {len(chosen)} examples. Use them with --examples.")
@@ -172,9 +186,12 @@ def explain(
     setup = replace(asking.complete(shaping.setup(task), "pushing-limits"), examples=pool)
     setup = replace(setup, recipe=replace(setup.recipe, explain=True, retriever="random"))
     examples = list(reading.select(read_examples(setup, reading) or ()))
-    with asking.annotator(setup, examples, reading) as annotator:
+    with Annotator(
+        setup.task, asking.model, **asking.settings(setup, examples, reading)
+    ) as annotator:
         done, failed = annotator.explain()
     say(f"Explained {done:,} examples; {failed:,} failed.")
+    say_usage(annotator.usage)
     raise typer.Exit(SOME_FAILED if failed else 0)
 
 

@@ -13,6 +13,7 @@ from annotary.formats.columns import looks_like_columns, read_columns
 from annotary.formats.corpora import layout_of
 from annotary.formats.jsonl import first_record, read_jsonl
 from annotary.formats.lines import NUMBERED_FILE, looks_labelled, read_lines
+from annotary.formats.parquet import read_parquet
 from annotary.formats.records import first_key, text_names
 from annotary.formats.relabel import relabel
 from annotary.formats.source import STDIN, Lines, Options, open_lines
@@ -46,6 +47,7 @@ READERS: dict[str, Callable[[Lines, Options], Iterator[Document]]] = {
         x: partial(read_brackets, layout=x) for x in ("conll2005", "props", "conll2012", "propbank")
     },
 }
+FORMATS = (*READERS, "parquet")
 EXTENSIONS = {
     extension: name
     for name, extensions in {
@@ -56,10 +58,11 @@ EXTENSIONS = {
         "conll": ".conll .bio .iob .iob1 .iob2 .bioes .bmes .gold_conll",
         "conllu": ".conllu",
         "props": ".props",
+        "parquet": ".parquet",
     }.items()
     for extension in extensions.split()
 }
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".parquet", ".zip"}
+_NOT_TEXT = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".zip"}
 
 
 def read(
@@ -97,11 +100,14 @@ def read(
 def read_with(
     path: Path, options: Options, format: str | None, encoding: str
 ) -> Iterator[Document]:
-    if format is not None and (format := format.lower()) not in READERS:
-        raise InputError(f'There is no input format "{format}". Choose from {", ".join(READERS)}.')
+    if format is not None and (format := format.lower()) not in FORMATS:
+        raise InputError(f'There is no input format "{format}". Choose from {", ".join(FORMATS)}.')
     for file in files_in(path):
         if _suffix(file) in _NOT_TEXT and not format:
             raise InputError(f"{file} is not a text file. Save it as text, CSV or JSON Lines.")
+        if (format or EXTENSIONS.get(_suffix(file))) == "parquet":
+            yield from read_parquet(file, options)
+            continue
         with open_lines(file, encoding) as lines:
             yield from READERS[format or _detect(file, lines, options)](lines, options)
 

@@ -1,9 +1,10 @@
 """Write documents as they come. A file is replaced only by a complete one."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -16,6 +17,7 @@ from annotary.document import Document
 from annotary.errors import InputError
 from annotary.formats.columns import write_columns
 from annotary.formats.native import to_line
+from annotary.formats.parquet import require_pyarrow, write_parquet
 from annotary.formats.reader import EXTENSIONS, documents_of
 from annotary.formats.source import STDIN
 from annotary.formats.terminal import Painter
@@ -38,7 +40,7 @@ _WRITERS: dict[str, tuple[_Write, tuple[str, ...]]] = {
     "conll2012": (partial(write_brackets, layout="conll2012"), ("pos", "roles", "entities")),
 }
 """Each column layout's writer, and the layers that it holds."""
-FORMATS = ("jsonl", "terminal", *_WRITERS)
+FORMATS = ("jsonl", "parquet", "terminal", *_WRITERS)
 
 
 def write(
@@ -51,8 +53,12 @@ def write(
     """
     path = Path(path)
     chosen = output_format(path, format)
+    documents = documents_of(documents)
+    if chosen == "parquet":
+        with _replacing(path) as unfinished:
+            write_parquet(documents, unfinished)
+        return
     with _output(path) as stream:
-        documents = documents_of(documents)
         if chosen == "terminal":
             console, painter = Console(file=stream, soft_wrap=True), Painter()
             for document in documents:
@@ -63,8 +69,23 @@ def write(
             chosen = chosen if format else _layout_for(first, chosen)
             texts = _WRITERS[chosen][0](_warning_of_loss(chain([first], documents), chosen))
         for text in texts:
-            stream.write(text)
-            stream.flush()
+            _write_whole(stream, text)
+
+
+def _write_whole(stream: TextIO, text: str) -> None:
+    """What a full disk lets through of a document is taken back."""
+    if stream is sys.stdout or not stream.seekable():
+        stream.write(text)
+        stream.flush()
+        return
+    data, written = text.encode(), 0
+    try:
+        while written < len(data):
+            written += os.write(stream.fileno(), data[written:])
+    except BaseException:
+        with suppress(OSError):
+            os.ftruncate(stream.fileno(), os.lseek(stream.fileno(), -written, os.SEEK_CUR))
+        raise
 
 
 def _layout_for(document: Document, family: str) -> str:
@@ -112,6 +133,10 @@ def output_format(path: Path, format: str | None) -> str:
             f"There is no output format {what}. Name the file .jsonl, .conll or .conllu, or give "
             f"--to with one of {', '.join(FORMATS)}."
         )
+    if chosen == "parquet":
+        require_pyarrow()
+        if str(path) == STDIN:
+            raise InputError("Parquet cannot go to standard output. Name a file with -o.")
     return chosen
 
 
@@ -120,24 +145,34 @@ def _output(path: Path) -> Iterator[TextIO]:
     if str(path) == STDIN:
         yield sys.stdout
         return
-    # A device or a pipe cannot be replaced, and a link must stay a link.
-    direct = path.exists() and not path.is_file()
-    target = path if direct else path.resolve()
-    unfinished = path if direct else target.with_name(target.name + ".partial")
+    with _replacing(path) as unfinished, unfinished.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def unfinished_path(path: Path) -> Path:
+    """A device or a pipe cannot be replaced, and a link must stay a link."""
+    if path.exists() and not path.is_file():
+        return path
+    return path.resolve().with_name(path.resolve().name + ".partial")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    if (unfinished := unfinished_path(path)) == path and not path.is_dir():
+        yield path
+        return
     try:
-        stream = unfinished.open("w", encoding="utf-8", newline="")
+        unfinished.write_bytes(b"")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Check the path.") from None
     try:
-        with stream:
-            yield stream
+        yield unfinished
     except BaseException:
-        if not direct and unfinished.stat().st_size:
+        if unfinished.stat().st_size:
             log.warning("The documents finished so far are in %s.", unfinished)
-        elif not direct:
+        else:
             unfinished.unlink()
         raise
-    if not direct:
-        if target.exists():
-            unfinished.chmod(target.stat().st_mode)
-        unfinished.replace(target)
+    if path.exists():
+        unfinished.chmod(path.stat().st_mode)
+    unfinished.replace(path.resolve())

@@ -1,27 +1,30 @@
 """Keep every reply in SQLite, so that running a job again resumes it."""
 
-import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from platformdirs import user_cache_path
 from pydantic import TypeAdapter
+from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
 
-from annotary.errors import InputError
-from annotary.models.protocol import Model, Reply, Request
+from annotary.errors import InputError, PausedError
+from annotary.models.protocol import Reply
 
 _VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"anno")
+_NO_ROOM = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR
 _REPLY = TypeAdapter(Reply)
 _TABLES = (
     "CREATE TABLE replies (key TEXT PRIMARY KEY, model TEXT, created REAL, reply TEXT)",
     "CREATE TABLE vectors (key TEXT PRIMARY KEY, vector BLOB)",
     "CREATE TABLE indexes (key TEXT PRIMARY KEY, json TEXT)",
+    "CREATE TABLE batched (key TEXT PRIMARY KEY, service TEXT, batch TEXT, tries INT, error TEXT)",
+    "CREATE INDEX waiting ON batched (service, batch) WHERE batch IS NOT NULL",
 )
 
 
@@ -29,17 +32,24 @@ class Cache:
     def __init__(self, path: Path | None = None) -> None:
         """`path` is the file, or an existing folder to keep it in."""
         path = path or user_cache_path("annotary") / "cache.sqlite"
-        self._path = path / "cache.sqlite" if path.is_dir() else path
+        self.path = path / "cache.sqlite" if path.is_dir() else path
         self._lock = Lock()
         with self._using():
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
             try:
                 self._prepare()
             except BaseException:
                 self._db.close()
                 raise
 
+    # Two processes that change the journal's mode at once do not wait for each other.
+    @retry(
+        retry=retry_if_exception_message(match="database is locked"),
+        stop=stop_after_delay(60),
+        wait=wait_random(0, 0.1),
+        reraise=True,
+    )
     def _prepare(self) -> None:
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
@@ -61,8 +71,13 @@ class Cache:
             with self._lock:
                 yield
         except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NO_ROOM:
+                raise PausedError(
+                    f"{self.path} cannot be written: {error}. Free some space on its disk, and run "
+                    "the same command again."
+                ) from error
             raise InputError(
-                f"{self._path} cannot be used as the cache: {error}. Name another file with "
+                f"{self.path} cannot be used as the cache: {error}. Name another file with "
                 "--cache, or use --no-cache."
             ) from error
 
@@ -71,10 +86,10 @@ class Cache:
             row = self._db.execute("SELECT reply FROM replies WHERE key = ?", [key]).fetchone()
         if row is None:
             return None
-        return _REPLY.validate_python(json.loads(row[0]))
+        return _REPLY.validate_json(row[0])
 
     def store_reply(self, key: str, model: str, reply: Reply) -> None:
-        row = key, model, time.time(), json.dumps(asdict(reply))
+        row = key, model, time.time(), _REPLY.dump_json(reply, exclude_defaults=True).decode()
         with self._using(), self._db:
             self._db.execute("REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
 
@@ -96,24 +111,40 @@ class Cache:
         with self._using(), self._db:
             self._db.execute("REPLACE INTO indexes VALUES (?, ?)", [key, index])
 
+    def query(self, statement: str, *values: object) -> list[Any]:
+        with self._using(), self._db:
+            return self._db.execute(statement, values).fetchall()
+
+    def change(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._using(), self._db:
+            self._db.executemany(statement, rows)
+
+    def describe(self) -> dict[str, Any]:
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        models = self.query("SELECT model, count(*) FROM replies GROUP BY model")
+        ((waiting,),) = self.query("SELECT count(*) FROM batched WHERE batch IS NOT NULL")
+        size = self.path.stat().st_size
+        return {
+            "path": str(self.path),
+            "bytes": size,
+            "replies": dict(models),
+            "in_batches": waiting,
+        }
+
+    def prune(self, days: float, model: str | None) -> int:
+        """Remove replies older than this. Batches that are yet to be collected stay on record."""
+        old = "FROM replies WHERE created <= ? AND model = coalesce(?, model)"
+        values = time.time() - days * 86400, model
+        ((removed,),) = self.query(f"SELECT count(*) {old}", *values)
+        self.query(
+            f"DELETE FROM batched WHERE batch IS NULL AND key IN (SELECT key {old})", *values
+        )
+        self.query(f"DELETE {old}", *values)
+        for table in () if days or model else ("vectors", "indexes"):
+            self.query(f"DELETE FROM {table}")
+        self.query("VACUUM")
+        return int(removed)
+
     def close(self) -> None:
         with self._using():
             self._db.close()
-
-
-class Cached:
-    def __init__(self, model: Model, cache: Cache) -> None:
-        self.profile = model.profile
-        self._model = model
-        self._cache = cache
-
-    async def complete(self, request: Request) -> Reply:
-        key = request.key(self.profile.identity)
-        if (reply := self._cache.reply(key)) is None or not request.usable(reply):
-            reply = await self._model.complete(request)
-            self._cache.store_reply(key, self.profile.name, reply)
-        return reply
-
-    async def close(self) -> None:
-        await self._model.close()
-        self._cache.close()

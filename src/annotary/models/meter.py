@@ -1,33 +1,58 @@
-"""Count what is asked of a model, and hold the requests in flight to a limit."""
+"""Count what is asked of a model, and what of that is paid for."""
 
-import asyncio
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
-from annotary.models.protocol import Model, Reply, Request
+from annotary.models.prices import Price, Tokens
+from annotary.models.protocol import Reply
+
+_COUNTS = "requests", "input_tokens", "output_tokens", "cache_hits", "sent", "uncounted"
 
 
 @dataclass
 class Usage:
-    """Replies from the cache count too, with the tokens that they first took."""
+    """What a job has asked for so far."""
 
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    """These three count replies from the cache too, with the tokens that they first took."""
+    cache_hits: int = 0
+    sent: int = 0
+    billed: Tokens = field(default_factory=Tokens)
+    """The replies that this job got from the model, and their tokens."""
+    uncounted: int = 0
+    """Those among them that came with no count of tokens."""
+    price: Callable[[], Price | None] = field(default=lambda: None, repr=False, compare=False)
 
+    @property
+    def cost(self) -> float | None:
+        """In dollars; None if the price or the tokens are unknown."""
+        if not self.sent:
+            return 0.0
+        return price.cost(self.billed) if not self.uncounted and (price := self.price()) else None
 
-class Metered:
-    def __init__(self, model: Model, usage: Usage, concurrency: int) -> None:
-        self.profile = model.profile
-        self._model, self._usage = model, usage
-        self._turns = asyncio.Semaphore(concurrency)
+    def use(self, reply: Reply, hit: bool) -> None:
+        self.requests += 1
+        self.cache_hits += hit
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
 
-    async def complete(self, request: Request) -> Reply:
-        async with self._turns:
-            reply = await self._model.complete(request)
-        self._usage.requests += 1
-        self._usage.input_tokens += reply.input_tokens
-        self._usage.output_tokens += reply.output_tokens
-        return reply
+    def bill(self, reply: Reply) -> None:
+        self.sent += 1
+        self.uncounted += not (reply.input_tokens or reply.finish == "refused")
+        self.billed = self.billed.plus(Tokens.of(reply))
 
-    async def close(self) -> None:
-        await self._model.close()
+    def add(self, other: "Usage") -> None:
+        for name in _COUNTS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.billed = self.billed.plus(other.billed)
+        if other.sent:
+            self.price = other.price
+
+    def take(self) -> "Usage":
+        """The counts so far, fit to be sent to another process. These start again at 0."""
+        price = self.price() if self.sent else None
+        taken = replace(self, price=lambda: price)
+        vars(self).update(dict.fromkeys(_COUNTS, 0), billed=Tokens())
+        return taken

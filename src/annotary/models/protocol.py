@@ -1,7 +1,7 @@
 """The one seam between annotary and any language model: a request in, a reply out."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple, Protocol
@@ -123,6 +123,9 @@ class Reply:
     """Where in the text each piece of a Listing or an Excerpt lies."""
     odds: tuple[tuple[tuple[int, float], ...], ...] = ()
     """For each of Blanks, the indexes of the likely options with their probabilities."""
+    cached_tokens: int = 0
+    written_tokens: int = 0
+    """The input tokens that were read from the provider's prompt cache, and written to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +139,8 @@ class Request:
     draw: int = 0
     """Tells apart requests that are otherwise alike, so that each is answered afresh."""
     temperature: float = 0
+    fixed: int = field(default=1, compare=False)
+    """How many messages open the prompts of other passages too."""
     usable: Callable[[Reply], bool] = field(default=lambda _: True, compare=False)
     """Whether a stored reply will do. One that will not is asked for again."""
 
@@ -156,6 +161,14 @@ class TransientError(RequestError):
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class RateLimitError(TransientError):
+    """Every request should wait."""
+
+
+class LostReplyError(TransientError):
+    """No usable reply arrived, but the request may have been billed."""
 
 
 class UnreachableError(TransientError):
@@ -185,8 +198,3 @@ class Model(Protocol):
         ...
 
     async def close(self) -> None: ...
-
-
-def estimate_tokens(messages: Iterable[Message]) -> int:
-    """Four bytes to a token, and four tokens around each message."""
-    return sum(4 + len(message.content.encode()) // 4 for message in messages)

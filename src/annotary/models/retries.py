@@ -1,17 +1,15 @@
 """The one retry layer: a few tries with growing, jittered waits, or as long as the server asks."""
 
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    wait_exponential,
-    wait_random,
-)
+import asyncio
+import random
+from collections import Counter
 
-from annotary.errors import ModelError
+from annotary.errors import AnnotaryError, ModelError, PausedError
+from annotary.models.budget import Budget
+from annotary.models.limiter import Limiter
 from annotary.models.protocol import (
     Model,
+    RateLimitError,
     Reply,
     Request,
     RequestError,
@@ -20,39 +18,74 @@ from annotary.models.protocol import (
 )
 
 ATTEMPTS = 5
+RATE_ATTEMPTS = 9
+"""Enough to outlast a minute's limit. They are counted anew whenever any request succeeds."""
 LONGEST_WAIT = 120
-
-_backoff = wait_exponential(multiplier=0.4) + wait_random(0, 0.4)
+FAILURES_IN_A_ROW = 50
+"""After so many requests have used up their attempts, with no success between, a server is dead."""
 
 
 class Retrying:
-    def __init__(self, model: Model) -> None:
-        self.profile = model.profile
-        self._model = model
+    def __init__(self, model: Model, limiter: Limiter, budget: Budget | None) -> None:
+        self._model, self._limiter, self._budget = model, limiter, budget
+        self._successes = self._failures = 0
+        self._fatal: AnnotaryError | None = None
 
-    async def complete(self, request: Request) -> Reply:
-        attempts = AsyncRetrying(
-            retry=retry_if_exception(_may_pass),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=_wait,
-            reraise=True,
-        )
+    async def __call__(self, request: Request) -> Reply:
+        made: Counter[bool] = Counter()
+        while True:
+            successes = self._successes
+            try:
+                return await self._attempt(request)
+            except TransientError as error:
+                limited = isinstance(error, RateLimitError)
+                made[limited] += 1
+                if (asked := error.retry_after or 0) > LONGEST_WAIT:
+                    self._fatal = PausedError(
+                        f"{error} It asks to wait {asked:,.0f} s. Run the command again then."
+                    )
+                    raise self._fatal from None
+                if isinstance(error, UnreachableError) and made[False] >= (
+                    ATTEMPTS if successes else 2
+                ):
+                    self._fatal = ModelError(
+                        f"{error} Check that it is running, and check --base-url."
+                    )
+                    raise self._fatal from None
+                if made[limited] >= (RATE_ATTEMPTS if limited else ATTEMPTS):
+                    raise self._given_up(error, made.total()) from None
+                wait = _backoff(made[limited])
+                if limited or asked > 0:
+                    self._limiter.pause(asked if asked > 0 else wait)
+                await asyncio.sleep(max(wait, asked))
+                if self._successes > successes:
+                    made[True] = 0
+
+    async def _attempt(self, request: Request) -> Reply:
+        counted = await self._limiter.wait(request)
+        send = self._send
+        reply = await (self._budget.spend(request, send) if self._budget else send(request))
+        self._limiter.correct(counted, reply)
+        self._successes, self._failures = self._successes + 1, 0
+        return reply
+
+    async def _send(self, request: Request) -> Reply:
+        if self._fatal:
+            raise self._fatal
         try:
-            return await attempts(self._model.complete, request)
-        except UnreachableError as error:
-            raise ModelError(f"{error} Check that it is running, and check --base-url.") from None
-        except TransientError as error:
-            made = attempts.statistics["attempt_number"]
-            raise RequestError(f"{error} (attempts: {made})") from None
+            return await self._model.complete(request)
+        except ModelError as error:
+            self._fatal = error
+            raise
 
-    async def close(self) -> None:
-        await self._model.close()
+    def _given_up(self, error: TransientError, attempts: int) -> Exception:
+        self._failures += 1
+        if self._failures >= FAILURES_IN_A_ROW:
+            self._fatal = ModelError(
+                f"{error} Every request fails. Run the same command again later."
+            )
+        return self._fatal or RequestError(f"{error} (attempts: {attempts})")
 
 
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, TransientError) and (error.retry_after or 0) <= LONGEST_WAIT
-
-
-def _wait(state: RetryCallState) -> float:
-    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
-    return max(_backoff(state), asked or 0)
+def _backoff(attempts: int) -> float:
+    return min(0.4 * 2.0 ** (attempts - 1), 30) + random.uniform(0, 0.4)

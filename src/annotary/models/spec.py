@@ -1,6 +1,7 @@
 """Open the model that a spec such as `openai:NAME` names. Providers load only when used."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any, Self
 
 from annotary.concurrency import Background
@@ -8,6 +9,9 @@ from annotary.errors import InputError
 from annotary.models.protocol import Model, Reply, Request
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+TIMEOUT = 300.0
+
+_SERVED = {"openai": "OpenAIModel", "anthropic": "AnthropicModel", "ollama": "OllamaModel"}
 
 
 def student_in(spec: str) -> str | None:
@@ -16,13 +20,14 @@ def student_in(spec: str) -> str | None:
     return folder if provider == "student" and folder else None
 
 
-def open_model(spec: str, base_url: str | None, params: Mapping[str, Any]) -> Model:
+def open_model(
+    spec: str, base_url: str | None, params: Mapping[str, Any], timeout: float = TIMEOUT
+) -> Model:
     provider, _, name = spec.partition(":")
-    if provider == "openai" and name:
-        from annotary.models.openai import OpenAIModel
-        from annotary.models.retries import Retrying
-
-        return Retrying(OpenAIModel(name, base_url, params))
+    if provider in _SERVED and name:
+        kind = getattr(import_module(f"annotary.models.{provider}"), _SERVED[provider])
+        model: Model = kind(name, base_url, params, timeout)
+        return model
     if provider == "local" and name:
         from annotary.models.local.model import LocalModel
 
@@ -31,7 +36,8 @@ def open_model(spec: str, base_url: str | None, params: Mapping[str, Any]) -> Mo
         return LocalModel(name, params)
     raise InputError(
         f'"{spec}" does not name a provider and a model. Write local:NAME-OR-FOLDER, student:DIR, '
-        "or openai:NAME for OpenAI and, with --base-url, for any server that is compatible."
+        "anthropic:NAME, ollama:NAME, or openai:NAME for OpenAI and, with --base-url, for any "
+        "server that is compatible."
     )
 
 

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from annotary.concurrency import together
 from annotary.models.protocol import Model, Reply, Request, RequestError, TooLongError
+from annotary.models.tokens import was_cut
 from annotary.prompting.hints import Hints
 from annotary.prompting.prompt import read_reply, write_request
 from annotary.prompting.reply import CUT_OFF, Manner, failure
@@ -21,12 +23,15 @@ from annotary.questions import (
     combine,
     groups,
     noting,
+    resting_on,
 )
 from annotary.retrieval.demonstrations import Demonstrations, Shown
 from annotary.text.passages import Passage
 
 _MORE_ROOM = 4
 _MAX_SPLITS = 6
+_MAX_CUT_SPLITS = 2  # A model that repeats itself is cut off at any size, and each try is paid for.
+_WORTH_HALVING = 40
 
 Group = Sequence[Question]
 
@@ -54,7 +59,7 @@ class Prompted:
         self._manner = manner
         self._demonstrations = demonstrations
         self._hints = hints
-        self._turns = asyncio.Semaphore(concurrency)
+        self._turns = asyncio.Semaphore(2 * concurrency)  # Some prompts are written ahead.
 
     async def answer(self, questions: Sequence[Question]) -> list[Answer]:
         answered = await together(self._answer_in_turn(questions[x]) for x in groups(questions))
@@ -66,22 +71,23 @@ class Prompted:
 
     async def _answer(self, group: Group, splits: int) -> list[Answer]:
         """When the prompt is too long, drop the demonstrations by halves, then split the work."""
-        group, examples, notes = await self._prepare(group)
+        group, examples, fixed, notes = await self._prepare(group)
         while True:
             request = write_request(group, examples, self._manner, self._hints)
             try:
-                answers = await self._ask(group, request)
+                answers = await self._ask(group, replace(request, fixed=1 + 2 * fixed), splits)
             except TooLongError as error:
                 if not examples:
                     return await self._answer_in_halves(group, splits, error)
-                examples = examples[(len(examples) + 1) // 2 :]  # The best come last.
+                examples, fixed = examples[(len(examples) + 1) // 2 :], 0  # The best come last.
                 notes["Demonstrations were dropped to fit the model's context."] = None
             except RequestError as error:
                 return [failure(question, "request_failed", str(error)) for question in group]
             else:
                 return [noting(answer, *notes) for answer in answers]
 
-    async def _prepare(self, group: Group) -> tuple[Group, list[Example], dict[str, None]]:
+    async def _prepare(self, group: Group) -> tuple[Group, list[Example], int, dict[str, None]]:
+        """Also gives how many of the examples are the same for every passage."""
         shown, notes = self._demonstrations.choose(group), dict[str, None]()
         examples = [x.example for x in shown]
         if explain := self._aids.explain:
@@ -100,49 +106,79 @@ class Prompted:
                 else example
                 for example, passage in zip(examples, tagged[1:], strict=True)
             ]
-        return group, examples, notes
+        return group, examples, min(sum(x.fixed for x in shown), len(examples)), notes
 
     async def _answer_in_halves(self, group: Group, splits: int, why: Exception) -> list[Answer]:
+        if splits and (answers := await self._halve(group, splits)):
+            split = isinstance(group[0], Mark)
+            return [
+                noting(x, "A passage was split to fit the context.") if split else x
+                for x in answers
+            ]
+        return [failure(question, "too_long", str(why)) for question in group]
+
+    async def _halve(self, group: Group, splits: int) -> list[Answer] | None:
+        """None if the work cannot be halved, or no smaller part will fit either."""
+        if not _can_halve(group, 2):
+            return None
         question, whole = group[0], group[0].passage
-        too_long = [failure(question, "too_long", str(why)) for question in group]
-        if splits and len(group) > 1 and isinstance(question, Choose) and not question.pointer:
+        if isinstance(question, Choose):
             first = await self._answer(group[: len(group) // 2], splits - 1)
-            if _too_long(first[0]):
-                return too_long
-            return first + await self._answer(group[len(first) :], splits - 1)
-        if not (isinstance(question, Mark) and splits and len(whole.words) > 2) or question.focus:
-            return too_long
+            return (
+                None
+                if _too_long(first[0])
+                else first + await self._answer(group[len(first) :], splits - 1)
+            )
         parts = []
         for half in whole.halves():
             (answer,) = await self._answer([replace(question, passage=half)], splits - 1)
             if _too_long(answer):
-                return too_long  # No smaller part will fit either.
+                return None
             parts.append((half, answer))
-        answer = combine(parts, whole.offset)
-        return [noting(answer, "A passage was split to fit the context.")]
+        return [combine(parts, whole.offset)]
 
-    async def _ask(self, group: Group, request: Request) -> list[Answer]:
-        """A reply that is cut off gets one more try, with more room."""
+    async def _ask(self, group: Group, request: Request, splits: int) -> list[Answer]:
+        """A reply that is cut off gets one more try with more room, and then one in halves."""
         first = await self._send(group, request, acceptable={CUT_OFF})
         if CUT_OFF not in _kinds(first):
             return first
         roomier = replace(request, max_tokens=request.max_tokens * _MORE_ROOM)
+        may_halve = splits > _MAX_SPLITS - _MAX_CUT_SPLITS and _can_halve(group, _WORTH_HALVING)
         try:
-            second = await self._send(group, roomier, acceptable=set())
+            second = await self._send(group, roomier, acceptable={CUT_OFF} if may_halve else set())
+        except TooLongError:
+            second = first
         except RequestError:
             return first
+        if CUT_OFF in _kinds(second) and may_halve and (halved := await self._halve(group, splits)):
+            return halved
         best = first if _kinds(second) and _yield(first) > _yield(second) else second
-        return [replace(x, requests=first[0].requests + second[0].requests) for x in best]
+        return [resting_on(x, [first[0], second[0]]) for x in best]
 
     async def _send(self, group: Group, request: Request, acceptable: set[str]) -> list[Answer]:
         """A stored reply is asked for again unless its only problems are acceptable."""
 
-        def usable(reply: Reply) -> bool:
-            return _kinds(read_reply(group, reply, self._manner)) <= acceptable
+        @lru_cache(maxsize=1)
+        def read(reply: Reply) -> list[Answer]:
+            return read_reply(group, reply, self._manner)
 
-        reply = await self._model.complete(replace(request, usable=usable))
+        def usable(reply: Reply) -> bool:
+            return _kinds(read(reply)) <= acceptable or was_cut(request, reply.input_tokens)
+
+        reply = await self._model.complete(request := replace(request, usable=usable))
+        if was_cut(request, reply.input_tokens):
+            raise TooLongError(
+                f"The server cut the prompt to {reply.input_tokens:,} tokens. Enlarge its context."
+            )
         sent = (Exchange(request.key(self._model.profile.identity), request.messages, reply.text),)
-        return [replace(x, requests=sent) for x in read_reply(group, reply, self._manner)]
+        return [replace(x, requests=sent) for x in read(reply)]
+
+
+def _can_halve(group: Group, words: int) -> bool:
+    question = group[0]
+    if isinstance(question, Choose):
+        return len(group) >= words and not question.pointer
+    return len(question.passage.words) > words and not question.focus
 
 
 def _kinds(answers: list[Answer]) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from annotary.models.protocol import Quoting, Reply
+from annotary.models.protocol import Quoting, Reply, quote
 from annotary.questions import Answer, Problem, Question
 
 CUT_OFF = "cut_off"
@@ -53,7 +53,7 @@ def probability(reply: Reply, start: int, end: int) -> float | None:
         return None
     total, at = 0.0, 0
     for piece, logprob in reply.logprobs:
-        if at < end and start < at + len(piece):
+        if at < end and start < at + max(len(piece), 1):  # Part of a character is an empty piece.
             total += logprob
         at += len(piece)
     return round(math.exp(total), 4)
@@ -91,3 +91,9 @@ def after_reasoning(reply: str, passage: str) -> int | None:
         return reply.rindex("</think>") + len("</think>")
     closing = re.search(r"</think>(?=\s*(?:\n|[{\[`]))", reply)
     return closing.end() if closing else None if opened else 0
+
+
+def probability_of(reply: Reply, start: int, said: str, quoting: Quoting) -> float | None:
+    """How likely the model found this string, where it last wrote it."""
+    at = reply.text.rfind(said := quote(said, quoting), start)
+    return probability(reply, at, at + len(said)) if at >= 0 else None

@@ -38,6 +38,7 @@ class Shown(NamedTuple):
     example: Example
     origin: Example
     """The task's own lessons, of which a strategy may have made the example."""
+    fixed: bool = False
 
 
 class Demonstrations:
@@ -71,7 +72,7 @@ class Demonstrations:
         topic, source = origin[0].topic, origin[0].passage.source
         ordered, count = self._fixed.get(topic, ([], 0))
         others = (x for x in ordered if x[0].question.passage.source != source)
-        fixed = self._take(others, count, question)
+        fixed = [x._replace(fixed=True) for x in self._take(others, count, question)]
         if topic not in self._retrievers:
             return fixed
         shown = {x.origin[0].question.passage.text for x in fixed}

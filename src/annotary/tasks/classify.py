@@ -55,7 +55,9 @@ class Classify(Judging):
 
     def ask(self, document: Document, passage: Passage) -> Choose:
         asks = self.asking(self._asks)
-        return Choose(passage=passage, topic=self.name, asks=asks, labels=self.labels, subject=self._subject)
+        return Choose(
+            passage=passage, topic=self.name, asks=asks, labels=self.labels, subject=self._subject
+        )
 
     async def annotate(self, document: Document, inquiry: Inquiry) -> Document:
         if not self.multi_label:

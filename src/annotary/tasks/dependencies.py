@@ -121,6 +121,9 @@ class Dependencies(Task):
                     lessons.append(Lesson.choosing(question, label))
         return lessons
 
+    def later_steps(self) -> list[str]:
+        return ["the relation of each arc, once the heads are known"]
+
     def bundled_lessons(self) -> list[Lesson]:
         golds = bundled.documents("syntax.conllu") if self.universal else ()
         return [lesson for gold in golds for lesson in self.lessons(gold, bundled.WINDOWS)]

@@ -68,6 +68,9 @@ class Entities(Task):
         lessons = marking_lessons(passages, self._ask, as_marked(spans) + _negatives(gold))
         return lessons + self._attributes.lessons(passages, spans)
 
+    def later_steps(self) -> list[str]:
+        return ["the attributes of each mention"] if self.attributes else []
+
     def bundled_lessons(self) -> list[Lesson]:
         return bundled.entity_lessons(self._ask(Passage("", ())))
 

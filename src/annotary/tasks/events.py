@@ -124,6 +124,9 @@ class Events(Task):
                 lessons.append(Lesson(question, Answer(spans=here)))
         return lessons
 
+    def later_steps(self) -> list[str]:
+        return ["the arguments of each event that is found"]
+
     def bundled_lessons(self) -> list[Lesson]:
         return [
             lesson

@@ -158,6 +158,9 @@ class Relations(Task):
             lessons.append(Lesson.choosing(question, next(held, _NONE)))
         return lessons
 
+    def later_steps(self) -> list[str]:
+        return [] if self.given else ["the relations between the entities that are found"]
+
     def bundled_lessons(self) -> list[Lesson]:
         lessons = [] if self.given else self.entities.bundled_lessons()
         for gold in bundled.documents("relations.jsonl", self.name):

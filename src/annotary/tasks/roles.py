@@ -183,6 +183,10 @@ class Roles(Task):
             lessons.append(Lesson(question, Answer(spans=tuple(here))))
         return lessons
 
+    def later_steps(self) -> list[str]:
+        found = [] if self.given else ["the sense of each predicate that is found"]
+        return [*found, "the arguments of each predicate whose sense is yet to be chosen"]
+
     def bundled_lessons(self) -> list[Lesson]:
         golds = bundled.documents("syntax.conllu" if self.heads else "roles.conll", self.name)
         lessons = [lesson for gold in golds for lesson in self.lessons(gold, bundled.WINDOWS)]

@@ -123,6 +123,10 @@ class Task(ABC):
         """The task with all its steps, so that one student serves with and without `given`."""
         return self.but(given=None) if self.given else self
 
+    def later_steps(self) -> list[str]:
+        """What it asks only once it has read replies, in words."""
+        return []
+
     def lacks(self, document: Document) -> str | None:
         """What the document needs before it can be annotated, as a message."""
         return None

@@ -19,6 +19,7 @@ from annotary.prompting.reply import (
     failure,
     match_label,
     probability,
+    probability_of,
     quoted,
 )
 from annotary.questions import Answer, Mark, Marked, Mention, Question
@@ -109,7 +110,9 @@ class ExcerptForm:
             if question.required:
                 return [failure(question, "refused", "The model gave no answer.")]
             return [Answer()]
-        mention = Mention(said, label, probability(reply, start, len(reply.text)), occurrence)
+        mention = Mention(
+            said, label, probability_of(reply, start, said, self._manner.quoting), occurrence
+        )
         spans, absent = ground_each(question.passage, [mention], near)
         if absent and match_label(said, ["none", "unanswerable"]) and not question.required:
             return [Answer()]

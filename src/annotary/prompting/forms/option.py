@@ -8,8 +8,8 @@ from annotary.prompting.forms import jsonish
 from annotary.prompting.forms.conclusion import conclude
 from annotary.prompting.forms.mention import echo, state_subject
 from annotary.prompting.hints import Hints
-from annotary.prompting.reply import CUT_OFF, STOPPED, Manner, failure, quoted
-from annotary.questions import Answer, Choose, Chosen
+from annotary.prompting.reply import CUT_OFF, STOPPED, Manner, failure, probability_of, quoted
+from annotary.questions import Answer, Choose, Chosen, Label
 
 
 class OptionForm:
@@ -47,7 +47,9 @@ class OptionForm:
         if reply.odds:
             return [weighed(question, reply.odds[0])]
         if label := conclude(reply.text[start:], question.options):
-            return [Answer(chosen=(Chosen(label.name),))]
+            return [
+                scored(label, probability_of(reply, start, label.written, self._manner.quoting))
+            ]
         message = f"The reply names no single option: {quoted(reply.text[start:])}"
         return [failure(question, "unknown_label", message)]
 
@@ -71,3 +73,9 @@ def blank(before: str, question: Choose, manner: Manner, hints: Hints) -> Blank:
 def weighed(question: Choose, odds: Sequence[tuple[int, float]]) -> Answer:
     options = question.options
     return Answer(chosen=tuple(Chosen(options[at].name, p) for at, p in odds), basis="probability")
+
+
+def scored(label: Label, score: float | None) -> Answer:
+    return Answer(
+        chosen=(Chosen(label.name, score),), basis=None if score is None else "probability"
+    )

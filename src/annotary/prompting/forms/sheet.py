@@ -10,10 +10,10 @@ from annotary.models.protocol import Blanks, Reply, quote
 from annotary.prompting.forms import jsonish
 from annotary.prompting.forms.conclusion import bare, conclude
 from annotary.prompting.forms.mention import name_item
-from annotary.prompting.forms.option import blank, label_schema, spell, weighed
+from annotary.prompting.forms.option import blank, label_schema, scored, spell, weighed
 from annotary.prompting.hints import Hints
-from annotary.prompting.reply import CUT_OFF, STOPPED, Manner, failure, quoted
-from annotary.questions import Answer, Choose, Chosen, Label
+from annotary.prompting.reply import CUT_OFF, STOPPED, Manner, failure, probability, quoted
+from annotary.questions import Answer, Choose, Label
 
 _LINE = re.compile(r"^[-*• \t]*(\d{1,6})[.):][ \t]*(.*\S)", re.MULTILINE)
 _NUMBER = re.compile(r"(?:(.*)#\s*)?(\d+)")
@@ -83,10 +83,22 @@ class SheetForm:
         if alone and (only := conclude(text, questions[0].options)):
             said[1].add(only.name)
 
+        def score(label: Label) -> float | None:
+            """Of the next place in the reply that gives this label."""
+            nonlocal start
+            spelled = re.escape(quote(label.written, self._manner.quoting))
+            pattern = rf'(?:"label":\s*"|\| )({spelled})(?="|\s*$)'
+            if not (
+                reply.logprobs and (found := re.compile(pattern, re.M).search(reply.text, start))
+            ):
+                return None
+            start = found.end()
+            return probability(reply, *found.span(1))
+
         def answer(question: Choose, labels: set[str]) -> Answer:
             matched = {_match(question, label) for label in labels}
             if len(matched) == 1 and (label := matched.pop()):
-                return Answer(chosen=(Chosen(label.name),))
+                return scored(label, score(label))
             if labels:
                 message = f"An item got no single option: {quoted(', '.join(sorted(labels)))}"
                 return failure(question, "unknown_label", message)

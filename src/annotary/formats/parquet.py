@@ -1,0 +1,78 @@
+"""Parquet: a user's own columns, or native records in a column named `annotary`."""
+
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from annotary.concurrency import blocks
+from annotary.document import Document
+from annotary.errors import InputError
+from annotary.formats import native, records
+from annotary.formats.source import Options
+
+_ROWS = 2000
+
+
+def require_pyarrow() -> None:
+    if not find_spec("pyarrow"):
+        raise InputError('Parquet needs pyarrow. Install it with: pip install "annotary[parquet]"')
+
+
+def read_parquet(path: Path, options: Options) -> Iterator[Document]:
+    require_pyarrow()
+    from pyarrow import ArrowException, parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            rows = (row for batch in file.iter_batches(_ROWS) for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                try:
+                    yield from_row(row, options, f"{path.name}:{number}")
+                except InputError as error:
+                    raise InputError(f"{path}, row {number}: {error}") from None
+    except (ArrowException, OSError) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Check the file.") from None
+
+
+def from_row(row: dict[str, Any], options: Options, default_id: str) -> Document:
+    """A null text is an empty one. Columns of bytes are left out, as JSON cannot hold them."""
+    if isinstance(line := row.get("annotary"), str):
+        try:
+            record = from_json(line)
+        except ValueError:
+            record = None
+        if not (isinstance(record, dict) and "annotary" in record):
+            raise InputError('The column "annotary" holds no native record. Rename it.')
+        return native.from_record({"id": default_id} | record)
+    text = records.first_key(row, records.text_names(options))
+    cells = {
+        key: value for key, value in row.items() if key == text or not isinstance(value, bytes)
+    }
+    if text is not None and cells[text] is None:
+        cells[text] = ""
+    return records.from_record(cells, options, default_id, "column")
+
+
+def write_parquet(documents: Iterable[Document], path: Path) -> None:
+    require_pyarrow()
+    import pyarrow
+    from pyarrow import parquet
+
+    schema = pyarrow.schema(
+        {"id": "string", "text": "string", "failed": "bool", "annotary": "string"}
+    )
+    with parquet.ParquetWriter(path, schema) as file:
+        for block in blocks(documents, _ROWS):
+            rows = [
+                {
+                    "id": x.id,
+                    "text": x.text,
+                    "failed": bool(x.errors),
+                    "annotary": native.to_line(x)[:-1],
+                }
+                for x in block
+            ]
+            file.write_table(pyarrow.Table.from_pylist(rows, schema))

@@ -1,0 +1,1 @@
+"""Other libraries' front doors. Each needs its own extra."""

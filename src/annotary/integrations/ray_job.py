@@ -1,0 +1,129 @@
+"""`run --ray`: stage the documents that are not done yet, and keep each result as it arrives."""
+
+import json
+import logging
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import pyarrow
+import ray
+from pyarrow import parquet
+from ray.exceptions import RayError
+
+from annotary.concurrency import blocks
+from annotary.document import Document
+from annotary.errors import InputError, ModelError, PausedError
+from annotary.formats.native import from_record, to_line
+from annotary.formats.source import Options
+from annotary.integrations.ray import BATCH_SIZE, annotating
+from annotary.models.meter import Usage
+from annotary.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+_VERSION = 1
+_MOST_IN_A_FILE = 20_000
+_FILES_AN_ACTOR = 8
+
+
+class Journal:
+    """Results by a digest of the job's settings and the whole input record, id included."""
+
+    def __init__(self, folder: Path, job: str) -> None:
+        self._folder, self._job = folder.resolve(), job
+        with self._using():
+            folder.mkdir(exist_ok=True)
+            self._db = sqlite3.connect(folder / "results.sqlite")
+            if self._db.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
+                raise InputError(f"A newer annotary wrote {folder}. Upgrade, or remove it.")
+            self._db.executescript(
+                f"PRAGMA user_version = {_VERSION}; PRAGMA journal_mode = WAL; "
+                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, failed INT, line TEXT)"
+            )
+
+    def stage(self, documents: Iterable[Document], total: int, actors: int) -> list[str]:
+        """Parquet files of the documents that have no result, or a failed one."""
+        shutil.rmtree(staged := self._folder / "staged", ignore_errors=True)
+        staged.mkdir()
+        rows = ({"key": self._key(line), "annotary": line} for line in map(to_line, documents))
+        query = "SELECT 1 FROM results WHERE key = ? AND NOT failed"
+        rows = (row for row in rows if not self._db.execute(query, [row["key"]]).fetchone())
+        files: list[str] = []
+        for block in blocks(rows, min(total // (actors * _FILES_AN_ACTOR) + 1, _MOST_IN_A_FILE)):
+            files.append(str(staged / f"{len(files):08}.parquet"))
+            parquet.write_table(pyarrow.Table.from_pylist(block), files[-1])
+        return files
+
+    def keep(self, rows: Iterable[dict[str, Any]]) -> None:
+        with self._using(), self._db:
+            self._db.executemany("REPLACE INTO results VALUES (:key, :failed, :annotary)", rows)
+
+    def results(self, documents: Iterable[Document]) -> Iterator[Document]:
+        for document in documents:
+            query, key = "SELECT line FROM results WHERE key = ?", self._key(to_line(document))
+            if not (row := self._db.execute(query, [key]).fetchone()):
+                raise PausedError("The input changed during the run. Run the same command again.")
+            yield from_record(json.loads(row[0]))
+
+    def close(self) -> None:
+        self._db.close()
+        shutil.rmtree(self._folder / "staged", ignore_errors=True)
+
+    def _key(self, line: str) -> str:
+        return sha256((self._job + line).encode()).hexdigest()[:32]
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise PausedError(f"{self._folder} cannot be written: {error}. Correct that.") from None
+
+
+def run_on_ray(
+    address: str,
+    files: list[str],
+    journal: Journal,
+    task: Task,
+    model: str,
+    actors: int,
+    gpus: float,
+    settings: dict[str, Any],
+    usage: Usage,
+    advance: Callable[[int], None],
+) -> None:
+    """Adds what the actors used to `usage`. Raises what stopped them, if anything did."""
+    try:
+        own = {"include_dashboard": False} if address == "local" else {}
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise ModelError(f'No Ray cluster answers at "{address}" ({error}). Check --ray.') from None
+    try:
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        staged = ray.data.read_parquet(files, override_num_blocks=len(files))
+        size = min(BATCH_SIZE, parquet.read_metadata(files[0]).num_rows)
+        dataset, ledger = annotating(staged, task, model, Options(), actors, gpus, size, settings)
+        for batch in dataset.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        ):
+            journal.keep(rows := batch.to_pylist())
+            advance(len(rows))
+            stop = ray.get(ledger.report.remote())[1] if any(x["failed"] for x in rows) else None
+            if stop and not isinstance(stop, PausedError):
+                break
+        used, stop = ray.get(ledger.report.remote())
+    except RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise PausedError(f"Ray stopped the job: {cause} Run the same command again.") from None
+    finally:
+        ray.shutdown()
+    usage.add(used)
+    if stop:
+        raise stop
