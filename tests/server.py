@@ -16,9 +16,14 @@ class Response:
     headers: dict = field(default_factory=dict)
 
 
-def completion(content, finish="stop", **message):
+RESET = Response(None, 0)
+"""The server hangs up."""
+
+
+def completion(content, finish="stop", usage=None, logprobs=None, **message):
     choice = {"message": {"content": content, **message}, "finish_reason": finish}
-    return Response({"choices": [choice]})
+    tokens = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+    return Response({"choices": [choice | {"logprobs": logprobs}], "usage": tokens})
 
 
 def error(status, message="Sorry.", headers=None, **details):
@@ -69,6 +74,10 @@ class Server(ThreadingHTTPServer):
         self.flags = ["--model", "openai:scripted", "--base-url", self.url]
         self.script = look_up
         self.requests = []
+        self.routes = {}
+        """Other endpoints, by a pattern for "METHOD path": functions of the match and the body."""
+        self.seen = []
+        """Each request's path and headers."""
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     @property
@@ -85,15 +94,27 @@ class Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(body)
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen.append((self.path, self.headers))
+        for pattern, route in self.server.routes.items():
+            if found := re.fullmatch(pattern, f"{self.command} {self.path}"):
+                return self._send(route(found, data))
+        self.server.requests.append(body := json.loads(data))
         response = self.server.script(body)
-        response = completion(response) if isinstance(response, str) else response
+        return self._send(completion(response) if isinstance(response, str) else response)
+
+    def do_GET(self):
+        self.do_POST()
+
+    def _send(self, response):
+        if response is RESET:
+            return
         self.send_response(response.status)
         for name, value in {"Content-Type": "application/json", **response.headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(json.dumps(response.body).encode())
+        body = response.body
+        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
     def log_message(self, *_):
         pass

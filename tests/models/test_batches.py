@@ -1,0 +1,177 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from annotary import Annotator, Entities, PausedError, Recipe
+from annotary.models.openai import OpenAIModel
+from tests.server import Response, completion, error, look_up, passage_of
+from tests.support import kinds, mentions, saved
+
+TEXTS = ["Ada left.", "Oslo fell.", "Bergen rose."]
+
+
+def lines(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+
+
+def answered(request, script):
+    """A script may give None for a request that expires."""
+    response = script(request["body"])
+    response = completion(response, usage=(1000, 0)) if isinstance(response, str) else response
+    if response is None:
+        return {
+            "custom_id": request["custom_id"],
+            "response": None,
+            "error": {"code": "batch_expired"},
+        }
+    return {
+        "custom_id": request["custom_id"],
+        "response": {"status_code": response.status, "body": response.body},
+    }
+
+
+class Batches:
+    """Both providers' batch APIs. A batch runs until `done` is set."""
+
+    def __init__(self, server):
+        self.server, self.done, self.batches = server, True, []
+        server.routes = {
+            "POST /v1/files": self.upload,
+            "POST /v1/batches": lambda _, body: Response({"id": json.loads(body)["input_file_id"]}),
+            r"GET /v1/batches/(\d+)": self.status,
+            r"GET /v1/files/(\d+)/content": self.content,
+            "POST /v1/messages/batches": self.create,
+            r"GET /v1/messages/batches/(\d+)": self.status,
+            r"GET /v1/results/(\d+)": self.results,
+        }
+
+    def upload(self, _, body):
+        self.batches.append(list(map(json.loads, re.findall(rb'\{"custom_id.*', body))))
+        return Response({"id": str(len(self.batches) - 1)})
+
+    def create(self, _, body):
+        self.batches.append([x | {"body": x["params"]} for x in json.loads(body)["requests"]])
+        return Response({"id": str(len(self.batches) - 1)})
+
+    def status(self, found, _):
+        ours, theirs = ("completed", "ended") if self.done else ("in_progress",) * 2
+        results = {
+            "output_file_id": found[1],
+            "results_url": f"{self.server.url}/results/{found[1]}",
+        }
+        return Response({"id": found[1], "status": ours, "processing_status": theirs} | results)
+
+    def content(self, found, _):
+        return Response(
+            lines(answered(x, self.server.script) for x in self.batches[int(found[1])][::-1])
+        )
+
+    def results(self, found, _):
+        def result(said):
+            if isinstance(said, Response):
+                return {
+                    "type": "errored",
+                    "error": {
+                        "type": "error",
+                        "error": {"type": "invalid_request_error", "message": "No."},
+                    },
+                }
+            message = {"content": [{"type": "text", "text": said}], "usage": {"input_tokens": 1000}}
+            return (
+                {"type": "expired"} if said is None else {"type": "succeeded", "message": message}
+            )
+
+        requests = self.batches[int(found[1])][::-1]
+        return Response(
+            lines(
+                {"custom_id": x["custom_id"], "result": result(self.server.script(x["body"]))}
+                for x in requests
+            )
+        )
+
+    @property
+    def sizes(self):
+        return [len(batch) for batch in self.batches]
+
+
+def one_round(server, model="openai:gpt-4.1-mini", **settings):
+    settings = {"base_url": server.url, "batch": True, "cache": "c.db"} | settings
+    try:
+        with Annotator(Entities(["person", "place"]), model, **settings) as annotator:
+            return list(annotator.stream(TEXTS)), annotator.usage
+    except PausedError:
+        return None
+
+
+@pytest.mark.parametrize(
+    ("model", "price"), [("openai:gpt-4.1-mini", 0.2), ("anthropic:claude-haiku-4-5", 0.5)]
+)
+def test_a_batch_is_submitted_once_and_collected_at_half_price(server, model, price):
+    api = Batches(server)
+    api.done = False
+    assert one_round(server, model) is one_round(server, model) is None
+    api.done = True
+    documents, usage = one_round(server, model)
+    assert [mentions(x)[0][0] for x in documents] == ["Ada", "Oslo", "Bergen"]
+    assert (api.sizes, server.requests, usage.cost) == ([3], [], pytest.approx(0.003 * price))
+
+
+@pytest.mark.parametrize("model", ["openai:x", "anthropic:x"])
+def test_what_expires_is_sent_again_and_what_fails_is_a_failure(server, model):
+    api, faults = (
+        Batches(server),
+        {"Ada left.": None, "Oslo fell.": error(400), "Bergen rose.": "Eh?\u2028"},
+    )
+    server.script = lambda body: (
+        faults[passage_of(body)] if len(api.batches) == 1 else look_up(body)
+    )
+    assert one_round(server, model) is one_round(server, model) is None
+    assert list(map(kinds, one_round(server, model)[0])) == [[], ["request_failed"], ["unreadable"]]
+    assert one_round(server, model) is None
+    assert (list(map(kinds, one_round(server, model)[0])), api.sizes) == ([[]] * 3, [3, 1, 2])
+
+
+def test_a_request_that_always_expires_is_given_up(server):
+    api, server.script = Batches(server), lambda _: None
+    rounds = [one_round(server) for _ in range(4)]
+    assert (kinds(rounds[-1][0][0]), api.sizes) == (["request_failed"], [3, 3, 3])
+
+
+def test_batches_keep_to_the_limit_and_the_budget(server, monkeypatch):
+    api = Batches(server)
+    monkeypatch.setattr(OpenAIModel, "batch_limit", 1)
+    one_round(server, price=(0, 2000), budget=2.5)
+    assert api.sizes == [1, 1]
+
+
+def test_steps_take_a_round_each_and_siblings_share_one(server):
+    api = Batches(server)
+    server.script = lambda body: (
+        "yes" if "Proposed" in body["messages"][-1]["content"] else look_up(body)
+    )
+    rounds = [one_round(server, recipe=Recipe(votes=3, verify=True)) for _ in range(3)]
+    assert (len(rounds[-1][0]), api.sizes) == (3, [9, 3])
+
+
+def test_any_engine_can_answer_through_files(cli):
+    saved("in.jsonl", [{"text": text} for text in TEXTS])
+    command = "run entities in.jsonl --labels person,place --model openai:any -o out.jsonl"
+    command += " --batch-out asked.jsonl --batch-in said.jsonl"
+    for count in 3, 1:
+        cli(command, status=3)
+        asked = list(map(json.loads, Path("asked.jsonl").read_text().splitlines()))
+        assert (len(asked), asked[0]["url"], Path("out.jsonl").exists()) == (
+            count,
+            "/v1/chat/completions",
+            False,
+        )
+        saved("said.jsonl", lines(answered(x, look_up) for x in asked[:2][::-1]))
+    cli(command)
+    assert (Path("out.jsonl").read_text().count('"label"'), Path("asked.jsonl").read_text()) == (
+        3,
+        "",
+    )
+    saved("said.jsonl", [{"custom_id": "a"}])
+    assert "said.jsonl, line 1" in cli(command, status=2).stderr
