@@ -227,6 +227,8 @@ class Document:
 
         A span that another layer's relation or frame needs passes to that layer.
         """
+        if not (self.annotated or any(getattr(self, name) for name in _LAYERED)):
+            return self
         kept: dict[str, Any] = {
             name: tuple(item for item in getattr(self, name) if item.layer != layer)
             for name in _LAYERED

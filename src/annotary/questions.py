@@ -191,6 +191,8 @@ class Lesson:
 
     question: Question
     answer: Answer
+    written: list[Any] = field(default_factory=list, init=False, compare=False, repr=False)
+    """Where a prompt keeps how it last wrote the example that this lesson opens."""
 
     @classmethod
     def choosing(cls, question: Choose, label: str) -> "Lesson":
@@ -238,7 +240,7 @@ def disjoint(spans: Iterable[Marked]) -> list[Marked]:
 
 def enforce(question: Mark, answer: Answer) -> Answer:
     """Hold an answer to its question's rules, whoever gave it. What breaks them is rejected."""
-    spans = list(answer.spans)
+    spans = list({(x.start, x.end, x.label): x for x in reversed(answer.spans)}.values())[::-1]
     if question.single_words:
         words = set(question.passage.words)
         spans = [span for span in spans if (span.start, span.end) in words]
@@ -248,6 +250,8 @@ def enforce(question: Mark, answer: Answer) -> Answer:
     if not question.nested:
         spans = disjoint(spans)
     kept = set(sorted(spans, key=lambda span: -(span.score or 0))[: question.at_most])
+    if len(kept) == len(answer.spans) and tuple(spans) == answer.spans:
+        return answer
     return replace(
         answer,
         spans=tuple(span for span in spans if span in kept),

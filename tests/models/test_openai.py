@@ -5,7 +5,7 @@ import pytest
 
 from annotary import ModelError
 from annotary.models.retries import ATTEMPTS, RATE_ATTEMPTS
-from tests.server import Response, Server, error, look_up
+from tests.server import RESET, Response, Server, error, look_up
 from tests.support import kinds, places
 
 
@@ -25,7 +25,7 @@ def test_a_passing_fault_is_retried(server, annotator, fault):
 
 @pytest.mark.parametrize(
     ("fault", "attempts"),
-    [(error(503), ATTEMPTS), (error(400), 1), (error(429), RATE_ATTEMPTS)],
+    [(error(503), ATTEMPTS), (RESET, ATTEMPTS), (error(400), 1), (error(429), RATE_ATTEMPTS)],
 )
 def test_retries_are_bounded(server, annotator, fault, attempts):
     server.script = lambda _: fault

@@ -12,7 +12,7 @@ import httpx2
 from annotary.errors import ModelError
 from annotary.models.batches import Result
 from annotary.models.protocol import Reply, Request
-from annotary.models.sdk import batch_call, response_of
+from annotary.models.sdk import batch_call
 from annotary.models.served import Body, Served, count, valid
 
 if TYPE_CHECKING:
@@ -76,9 +76,14 @@ class AnthropicModel(Served):
         return {key: value for key, value in body.items() if value is not None}
 
     async def post(self, body: Body) -> httpx2.Response:
-        return await response_of(
-            self._client.post("/v1/messages", body=body, cast_to=httpx2.Response)
-        )
+        import anthropic
+
+        try:
+            return await self._client.post("/v1/messages", body=body, cast_to=httpx2.Response)
+        except anthropic.APIStatusError as error:
+            return error.response
+        except anthropic.APIConnectionError as error:
+            raise error.__cause__ or error from None
 
     def parse(self, response: Any) -> Reply:
         usage, stop = response.get("usage") or {}, response.get("stop_reason")

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
+from pydantic_core import to_json
 
 from annotary.models.batches import BatchFailedError, Result, batch_line, result_of
 from annotary.models.protocol import Reply, Request
-from annotary.models.sdk import batch_call, lines_of, response_of
+from annotary.models.sdk import batch_call, lines_of
 from annotary.models.served import Body, Served, count, logprobs_of, valid, without_secrets
 
 if TYPE_CHECKING:
@@ -59,6 +60,19 @@ class OpenAIModel(Served):
         self.refused |= {setting for setting, refuses in known.items() if refuses}
 
     @cached_property
+    def _http(self) -> httpx2.AsyncClient:
+        import openai
+
+        return openai.DefaultAioHttpClient(timeout=httpx2.Timeout(self._timeout, connect=5))
+
+    @cached_property
+    def _target(self) -> tuple[httpx2.URL, httpx2.Headers]:
+        client = self._client
+        url = client.base_url.join("chat/completions").copy_merge_params(urlsplit(self._url).query)
+        headers = {**client.default_headers, "Authorization": f"Bearer {client.api_key}"}
+        return url, httpx2.Headers({k: v for k, v in headers.items() if isinstance(v, str)})
+
+    @cached_property
     def _client(self) -> "openai.AsyncOpenAI":
         import openai
 
@@ -70,6 +84,7 @@ class OpenAIModel(Served):
             default_headers={"api-key": self.key} if self.vendor == "azure" else None,
             timeout=httpx2.Timeout(self._timeout, connect=5),
             max_retries=0,
+            http_client=self._http,
         )
 
     def needs_key(self) -> bool:
@@ -97,9 +112,23 @@ class OpenAIModel(Served):
         return {key: value for key, value in body.items() if value is not None}
 
     async def post(self, body: Body) -> httpx2.Response:
-        return await response_of(
-            self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        """With the SDK's address, headers and connections. Its own call would double our time."""
+        import aiohttp
+
+        url, headers = self._target
+        timeout = {"timeout": self._http.timeout.as_dict()}
+        request = httpx2.Request(
+            "POST", url, headers=headers, content=to_json(body), extensions=timeout
         )
+        try:
+            return await self._http.send(request)
+        except (httpx2.HTTPError, aiohttp.ClientError) as error:
+            # The SDK's transport reports a server that hung up as one that was never reached.
+            unreached = aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError
+            kind = (
+                httpx2.ConnectError if isinstance(error.__cause__, unreached) else httpx2.ReadError
+            )
+            raise kind(str(error)) from None
 
     def parse(self, response: Any) -> Reply:
         choice, usage = response["choices"][0], response.get("usage") or {}

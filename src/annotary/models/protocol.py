@@ -143,12 +143,15 @@ class Request:
     """How many messages open the prompts of other passages too."""
     usable: Callable[[Reply], bool] = field(default=lambda _: True, compare=False)
     """Whether a stored reply will do. One that will not is asked for again."""
+    _keys: dict[str, str] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def key(self, identity: str) -> str:
         """A digest of everything that can change the reply of the model with this identity."""
-        parts = [identity, self.messages, self.max_tokens, self.schema, self.constraint]
-        parts += [self.draw, self.temperature]
-        return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        if identity not in self._keys:
+            parts = [identity, self.messages, self.max_tokens, self.schema, self.constraint]
+            parts += [self.draw, self.temperature]
+            self._keys[identity] = sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        return self._keys[identity]
 
 
 class RequestError(Exception):

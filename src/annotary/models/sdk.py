@@ -1,6 +1,6 @@
-"""The two official SDKs fail alike: with a response, or for a cause that is httpx2's."""
+"""Calls to a batch API. Both SDKs fail alike: with a response, or for a cause of httpx2's."""
 
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 
 import httpx2
@@ -9,17 +9,6 @@ from annotary.errors import ModelError, PausedError
 from annotary.models.batches import BatchFailedError
 from annotary.models.protocol import RequestError, TransientError
 from annotary.models.served import Served
-
-
-async def response_of(call: Awaitable[httpx2.Response]) -> httpx2.Response:
-    try:
-        return await call
-    except Exception as error:
-        if isinstance(response := getattr(error, "response", None), httpx2.Response):
-            return response
-        raise (
-            error.__cause__ if isinstance(error.__cause__, httpx2.HTTPError) else error
-        ) from None
 
 
 @contextmanager

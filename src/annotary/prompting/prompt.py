@@ -23,7 +23,8 @@ def write_request(
     group: Sequence[Question], examples: Sequence[Example], manner: Manner, hints: Hints
 ) -> Request:
     question, form = group[0], form_of(group, manner)
-    manner = manner._replace(tags=manner.tags and bool(question.passage.tags))
+    if manner.tags and not question.passage.tags:
+        manner = manner._replace(tags=False)
     shared = _scoped(question, "task")
     # Lessons with labels of their own must each state them, and then so must the question.
     mixed = any(_scoped(example[0].question, "task") != shared for example in examples)
@@ -43,9 +44,12 @@ def write_request(
 
 
 def demonstrate(example: Example, manner: Manner, mixed: bool) -> tuple[Message, Message]:
-    group = [lesson.question for lesson in example]
-    reply = form_of(group, manner).write([lesson.answer for lesson in example])
-    return Message("user", _pose(group, manner, mixed)), Message("assistant", reply)
+    if (written := example[0].written)[:3] != (settings := [manner, mixed, len(example)]):
+        group = [lesson.question for lesson in example]
+        reply = form_of(group, manner).write([lesson.answer for lesson in example])
+        turns = Message("user", _pose(group, manner, mixed)), Message("assistant", reply)
+        written[:] = *settings, *turns
+    return written[3], written[4]
 
 
 def read_reply(group: Sequence[Question], reply: Reply, manner: Manner) -> list[Answer]:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 from annotary.concurrency import together
@@ -84,7 +83,7 @@ class Prompted:
             except RequestError as error:
                 return [failure(question, "request_failed", str(error)) for question in group]
             else:
-                return [noting(answer, *notes) for answer in answers]
+                return [noting(answer, *notes) for answer in answers] if notes else answers
 
     async def _prepare(self, group: Group) -> tuple[Group, list[Example], int, dict[str, None]]:
         """Also gives how many of the examples are the same for every passage."""
@@ -158,9 +157,12 @@ class Prompted:
     async def _send(self, group: Group, request: Request, acceptable: set[str]) -> list[Answer]:
         """A stored reply is asked for again unless its only problems are acceptable."""
 
-        @lru_cache(maxsize=1)
+        readings: dict[int, tuple[Reply, list[Answer]]] = {}
+
         def read(reply: Reply) -> list[Answer]:
-            return read_reply(group, reply, self._manner)
+            if id(reply) not in readings:
+                readings[id(reply)] = reply, read_reply(group, reply, self._manner)
+            return readings[id(reply)][1]
 
         def usable(reply: Reply) -> bool:
             return _kinds(read(reply)) <= acceptable or was_cut(request, reply.input_tokens)

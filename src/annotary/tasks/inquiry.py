@@ -37,9 +37,12 @@ class Inquiry:
     async def mark(self, document: Document, ask: Callable[[Passage], Mark]) -> list[Marked]:
         """The union of the answers for every window, in the document's offsets and order."""
         passages = self.windows.cut(document)
-        answers = await self._gather([ask(passage) for passage in passages])
-        answer = combine(list(zip(passages, answers, strict=True)))
-        spans = enforce(ask(Passage.whole(document)), answer).spans
+        answers = await self._gather(questions := [ask(passage) for passage in passages])
+        if len(passages) == 1 and passages[0].text == document.text:
+            spans = enforce(questions[0], answers[0]).spans
+        else:
+            answer = combine(list(zip(passages, answers, strict=True)))
+            spans = enforce(ask(Passage.whole(document)), answer).spans
         return sorted(spans, key=lambda span: (span.start, -span.end))
 
     def note(self, message: str) -> None:
