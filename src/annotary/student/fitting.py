@@ -52,7 +52,7 @@ def fit(
     size = 8 if len(train) < 2000 else 16
     epochs = epochs or _epochs(network, train)
     steps = epochs * math.ceil(len(train) / size)
-    optimiser = _optimiser(network)
+    optimiser = _optimiser(network, _labels_pairs(network, train))
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser,
         lambda step: min(
@@ -121,13 +121,19 @@ def _epochs(network: Network, train: list[list[Item]]) -> int:
     return min(max(round(max(750 * effort / math.sqrt(words), enough_steps)), 2), 40)
 
 
-def _optimiser(network: Network) -> torch.optim.Optimizer:
+def _labels_pairs(network: Network, train: list[list[Item]]) -> bool:
+    """A label on two texts is a faint signal. At the higher rate the encoder ignores its input."""
+    heads = ((network.head(item.group), item.group) for item, *_ in train)
+    return any(head.spec.kind == "labels" and head.texts(group)[0].second for head, group in heads)
+
+
+def _optimiser(network: Network, gentle: bool) -> torch.optim.Optimizer:
     """Word embeddings stay as they are: most are never seen, and they would be half the work."""
     model = network.encoder.network
     model.get_input_embeddings().requires_grad_(False)
     old = [parameter for parameter in model.parameters() if parameter.requires_grad]
     new = [*network.heads.parameters(), *network.encoder.traits.parameters()]
-    rate = _RATE_SMALL if network.encoder.width < 512 else _RATE_BASE
+    rate = _RATE_SMALL if network.encoder.width < 512 and not gentle else _RATE_BASE
     groups = [{"params": old, "lr": rate}, {"params": new, "lr": _RATE_NEW}]
     return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
 
