@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 from annotary import Entities, read
 from annotary.integrations.ray import annotate_dataset
+from annotary.integrations.ray_local import start_local
 from tests.server import completion, error, look_up, passage_of
 from tests.support import kinds, mentions, saved
 
@@ -65,7 +66,7 @@ def test_actors_share_one_budget(cli, server):
 
 
 def test_a_dataset_keeps_its_rows_and_columns(server):
-    ray.init("local", include_dashboard=False)
+    start_local()
     try:
         rows = [
             {"id": "a", "body": "Oslo", "photo": b"\xff"},

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from annotary.errors import InputError, ModelError, PausedError
 from annotary.formats.native import from_record, to_line
 from annotary.formats.source import Options
 from annotary.integrations.ray import BATCH_SIZE, annotating
+from annotary.integrations.ray_local import start_local
 from annotary.models.meter import Usage
 from annotary.tasks.task import Task
 
@@ -99,8 +101,8 @@ def run_on_ray(
 ) -> None:
     """Adds what the actors used to `usage`. Raises what stopped them, if anything did."""
     try:
-        own = {"include_dashboard": False} if address == "local" else {}
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+        start: Any = start_local if address == "local" else partial(ray.init, address)
+        start(logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise ModelError(f'No Ray cluster answers at "{address}" ({error}). Check --ray.') from None
     try:
