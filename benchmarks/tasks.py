@@ -5,7 +5,6 @@ Give the names of the rows to run; the default is all. `--tune` takes other docu
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import NamedTuple
 
 from annotary import (
@@ -137,7 +136,8 @@ def run(name: str, model: Model, tune: bool) -> tuple[list[Document], list[Docum
         for side in (predicted, guessed)
     )
     costs = ", ".join(
-        f"{count / len(gold):.1f} {what}" for what, count in asdict(annotator.usage).items()
+        f"{getattr(annotator.usage, what) / len(gold):.1f} {what}"
+        for what in ("requests", "input_tokens", "output_tokens")
     )
     print(
         f"{name}: {ours.metric} {figure(ours)}; baseline {figure(trivial)}; {len(gold)} documents, "
