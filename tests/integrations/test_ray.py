@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 import pyarrow
+import pytest
 import ray
 from pyarrow import parquet
 
@@ -15,6 +16,13 @@ from tests.server import completion, error, look_up, passage_of
 from tests.support import kinds, mentions, saved
 
 ROWS = [{"id": f"n{n}", "text": f"Ada saw Oslo on day {n}.", "stars": n} for n in range(120)]
+
+
+@pytest.fixture
+def local_ray():
+    start_local()
+    yield
+    ray.shutdown()
 
 
 def workers():
@@ -55,6 +63,13 @@ def test_a_killed_actor_loses_no_row_and_a_rerun_does_only_what_failed(cli, serv
     assert server.passages == [ROWS[7]["text"]]
 
 
+def test_a_local_ray_listens_on_loopback_alone_and_starts_no_usage_module(local_ray):
+    processes = [x for x in psutil.Process().children(True) if x.status() != psutil.STATUS_ZOMBIE]
+    sockets = (y for x in processes for y in x.net_connections() if y.status == "LISTEN")
+    assert {x.laddr.ip.removeprefix("::ffff:") for x in sockets} == {"127.0.0.1"}
+    assert not [x for x in processes if "UsageStatsHead" in " ".join(x.cmdline())]
+
+
 def test_actors_share_one_budget(cli, server):
     server.script = lambda body: completion(look_up(body), usage=(400, 600))
     saved("in.jsonl", ROWS)
@@ -65,21 +80,12 @@ def test_actors_share_one_budget(cli, server):
     assert (30 < len(server.requests) <= 50, Path("out.jsonl").exists()) == (True, False)
 
 
-def test_a_dataset_keeps_its_rows_and_columns(server):
-    start_local()
-    try:
-        rows = [
-            {"id": "a", "body": "Oslo", "photo": b"\xff"},
-            {"id": "b", "body": None, "photo": b""},
-        ]
-        settings = {"actors": 1, "base_url": server.url, "cache": False}
-        dataset, task = ray.data.from_items(rows), Entities(["place"])
-        done = annotate_dataset(
-            dataset, task, "openai:x", text_column="body", **settings
-        ).take_all()
-        broken = annotate_dataset(dataset, task, "openai:x", **settings).take_all()
-    finally:
-        ray.shutdown()
+def test_a_dataset_keeps_its_rows_and_columns(server, local_ray):
+    rows = [{"id": "a", "body": "Oslo", "photo": b"\xff"}, {"id": "b", "body": None, "photo": b""}]
+    settings = {"actors": 1, "base_url": server.url, "cache": False}
+    dataset, task = ray.data.from_items(rows), Entities(["place"])
+    done = annotate_dataset(dataset, task, "openai:x", text_column="body", **settings).take_all()
+    broken = annotate_dataset(dataset, task, "openai:x", **settings).take_all()
     found = {
         x["id"]: (x["photo"], x["failed"], len(json.loads(x["annotary"])["spans"])) for x in done
     }

@@ -14,6 +14,8 @@ from typing import Any
 import pyarrow
 import ray
 from pyarrow import parquet
+from ray.data import Datasource, ReadTask
+from ray.data.block import BlockMetadata
 from ray.exceptions import RayError
 
 from annotary.concurrency import blocks
@@ -29,7 +31,7 @@ from annotary.tasks.task import Task
 log = logging.getLogger(__name__)
 
 _VERSION = 1
-_MOST_IN_A_FILE = 20_000
+_MOST_IN_A_FILE = 5000
 _FILES_AN_ACTOR = 8
 
 
@@ -87,6 +89,21 @@ class Journal:
             raise PausedError(f"{self._folder} cannot be written: {error}. Correct that.") from None
 
 
+class _Staged(Datasource):  # type: ignore[misc]
+    """A block for each file. `read_parquet` packs small files together, for one actor to do."""
+
+    def __init__(self, files: list[str]) -> None:
+        super().__init__()
+        self._files = files
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, *_: Any, **__: Any) -> list[ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, exec_stats=None, input_files=None)
+        return [ReadTask(lambda x=file: [parquet.read_table(x)], unknown) for file in self._files]
+
+
 def run_on_ray(
     address: str,
     files: list[str],
@@ -109,7 +126,7 @@ def run_on_ray(
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)
-        staged = ray.data.read_parquet(files, override_num_blocks=len(files))
+        staged = ray.data.read_datasource(_Staged(files), override_num_blocks=len(files))
         size = min(BATCH_SIZE, parquet.read_metadata(files[0]).num_rows)
         dataset, ledger = annotating(staged, task, model, Options(), actors, gpus, size, settings)
         for batch in dataset.iter_batches(

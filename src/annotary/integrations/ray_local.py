@@ -15,6 +15,7 @@ def start_local(**settings: Any) -> None:
     Without the dashboard, Ray's API server has only its usage module, which asks the clouds'
     metadata addresses where it runs even when statistics are off. No setting leaves it out.
     """
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     with (
         patch.object(Node, "start_api_server"),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
