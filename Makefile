@@ -19,5 +19,5 @@ lint: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,anthropic,ray,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,anthropic,documents,xlsx,spacy,ray,dev]'
 	touch $@

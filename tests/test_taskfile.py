@@ -45,3 +45,17 @@ def test_a_wrong_task_file_is_explained(content, message):
     Path("a.toml").write_text(content)
     with pytest.raises(InputError, match=rf"a\.toml.*{message}"):
         load_task("a.toml")
+
+
+def test_examples_can_be_typed_in_the_file(cli, server):
+    examples = r"""['[[Oslo](place) Energy](firm) [1] \[a\](b)', "Nothing."]"""
+    first, second = load_task(saved("t.toml", f'task = "entities"\nexamples = {examples}')).inline
+    assert first.text == "Oslo Energy [1] [a](b)"
+    assert [(x.text, x.label) for x in first.spans] == [("Oslo", "place"), ("Oslo Energy", "firm")]
+    assert (second.annotated, second.spans) == (("entities",), ())
+    cli("run t.toml --text Bergen", server.flags)
+    assert any(first.text in turn["content"] for turn in server.requests[0]["messages"])
+
+    saved("t.toml", 'task = "classify"\nexamples = [{text = "Late.", label = "delivery"}, "Hm."]')
+    with pytest.raises(InputError, match=r"t\.toml: example 2: It has no answer"):
+        load_task("t.toml")

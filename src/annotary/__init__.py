@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from annotary.evaluation import evaluate, score
     from annotary.formats.reader import read
     from annotary.formats.writer import write
+    from annotary.integrations.frames import from_frame, to_frame
     from annotary.recipes.files import load_recipe
     from annotary.recipes.recipe import Recipe
     from annotary.scoring.report import Report
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from annotary.tasks.relations import Relations
     from annotary.tasks.roles import Roles
     from annotary.training import train
+    from annotary.viewing.page import view
 
 __all__ = [
     "NLI",
@@ -57,11 +59,14 @@ __all__ = [
     "compare_runs",
     "estimate",
     "evaluate",
+    "from_frame",
     "load_recipe",
     "read",
     "score",
     "select_examples",
+    "to_frame",
     "train",
+    "view",
     "write",
 ]
 
@@ -89,6 +94,8 @@ _HOMES = {
     "tasks.qa": ("QA",),
     "tasks.relations": ("Relations",),
     "tasks.roles": ("Roles",),
+    "integrations.frames": ("from_frame", "to_frame"),
+    "viewing.page": ("view",),
     "training": ("train",),
 }
 

@@ -4,6 +4,7 @@ Offsets are code points into the untouched text, end exclusive. Every annotation
 *layer*, the task that made it. A score is between 0 and 1, or None when unknown.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
@@ -55,6 +56,8 @@ class Span:
     word: int | None = None
     """The word meant, where the span stands for one word and offsets cannot tell which."""
     attributes: dict[str, Any] = field(default_factory=dict)
+    page: int | None = None
+    """Where it starts, from 1. A document that has pages sets it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,11 +187,25 @@ class Document:
     provenance: tuple[Provenance, ...] = ()
     sentences: tuple[Sentence, ...] = ()
     words: tuple[Word, ...] = ()
+    pages: tuple[int, ...] = ()
+    """The offset at which each begins."""
 
     def __post_init__(self) -> None:
         self._check_text()
         self._check_offsets()
         self._check_references()
+        if self.pages:
+            paged = tuple(replace(span, page=self.page_at(span.start)) for span in self.spans)
+            object.__setattr__(self, "spans", paged)
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        from annotary.viewing.page import fragment
+
+        return fragment(self)
+
+    def page_at(self, offset: int) -> int:
+        return bisect_right(self.pages, offset)
 
     def spans_in(self, layer: str) -> list[Span]:
         return [span for span in self.spans if span.layer == layer]
@@ -296,6 +313,8 @@ class Document:
             a.end > b.start for a, b in pairwise(self.sentences)
         ):
             raise InputError("Words and sentences must be listed in the order of the text.")
+        if any(a > b for a, b in pairwise((0, *self.pages, size))) or any(self.pages[:1]):
+            raise InputError("Pages must be offsets into the text, in order, and the first 0.")
 
     def _check_references(self) -> None:
         ids = {span.id for span in self.spans}

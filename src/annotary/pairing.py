@@ -18,13 +18,18 @@ def pair(
     predicted: list[Document],
     choose: Callable[[list[Document]], Iterable[Document]] = list,
     regroup: bool = False,
+    partly: bool = False,
 ) -> list[Pair]:
     """By id where the ids allow it, else by position. A missing prediction is a failed one.
 
-    With `regroup`, the two may divide the same text into documents differently.
+    With `regroup`, the two may divide the same text into documents differently. With `partly`,
+    any gold document whose id and text no prediction has is left out, if some have one.
     """
     by_id = {document.id: document for document in predicted}
     golden = {document.id: document for document in gold}
+    shared = [(x, by_id[x.id]) for x in gold if partly and x.id in by_id and _alike(x, by_id[x.id])]
+    if shared and len(by_id) == len(predicted):
+        return shared
     bare = not any(document.text for document in predicted) and any(x.text for x in gold)
     if bare and by_id.keys().isdisjoint(golden):
         raise InputError("None of the predictions' ids is in gold. Give the gold that they answer.")
@@ -37,6 +42,11 @@ def pair(
         if missing := sum(document.id not in by_id for document in gold):
             log.warning("Gold documents with no prediction count as failed (%d).", missing)
         return [(document, by_id.get(document.id, Document(document.text))) for document in gold]
+    if 0 < len(gold) == len(golden) < len(by_id) == len(predicted) and all(
+        id in by_id and _alike(golden[id], by_id[id]) for id in golden
+    ):
+        log.info("Predictions with no gold are left out (%d).", len(predicted) - len(gold))
+        return [(document, by_id[document.id]) for document in choose(gold)]
     regroup = regroup and not all(map(_alike, gold, predicted))
     if regroup and "".join(map(_squeezed, gold)) == "".join(map(_squeezed, predicted)):
         gold, predicted = map(list, zip(*_regrouped(gold, predicted), strict=True))

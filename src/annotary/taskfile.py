@@ -2,14 +2,16 @@
 
 import inspect
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from annotary.document import Document
 from annotary.errors import InputError
+from annotary.formats.inline import read_inline
 from annotary.formats.source import open_lines
 from annotary.recipes.files import from_table
 from annotary.recipes.recipe import Recipe
@@ -38,6 +40,8 @@ class Setup:
     task: Task
     examples: Path | None = None
     recipe: Recipe = field(default_factory=Recipe)
+    inline: tuple[Document, ...] = ()
+    """The examples typed in the task file."""
 
 
 class _File(BaseModel):
@@ -47,7 +51,7 @@ class _File(BaseModel):
 
     version: Literal[1] = 1
     task: str
-    examples: str | None = None
+    examples: str | list[str | dict[str, Any]] = []
     recipe: str | dict[str, Any] = {}
     labels: _Labels | Literal["upos", "penn"] = []
     instructions: str = ""
@@ -86,14 +90,16 @@ def load_task(name: str, labels: Labels = (), **settings: Any) -> Setup:
             task = _build(file.task, own | settings | {"labels": labels})
         table = {"base": file.recipe} if isinstance(file.recipe, str) else file.recipe
         recipe = from_table(table, task.name, path.parent)
+        typed = () if isinstance(file.examples, str) else file.examples
+        inline = tuple(read_inline(typed, task.name, bool(task.multi_label)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it.") from None
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    examples = path.parent / Path(file.examples).expanduser() if file.examples else None
-    return Setup(task, examples, recipe)
+    named = file.examples if isinstance(file.examples, str) else ""
+    return Setup(task, path.parent / Path(named).expanduser() if named else None, recipe, inline)
 
 
 def kind_of(name: str) -> type[Task]:
@@ -102,6 +108,14 @@ def kind_of(name: str) -> type[Task]:
             f'There is no task "{name}". Give one of {", ".join(TASKS)}, or a .toml task file.'
         )
     return TASKS[name.lower()]
+
+
+def task_name(documents: Iterable[Document], name: str) -> str:
+    """The task that last annotated them."""
+    last = next((x.annotated[-1] for x in documents if x.annotated), None)
+    if last not in TASKS:
+        raise InputError(f"{name} does not say which task made it. Name it with --task.")
+    return last
 
 
 def _build(name: str, settings: Mapping[str, Any]) -> Task:
@@ -122,6 +136,8 @@ def _explain(error: ValidationError) -> str:
         return 'The task is not named. Add task = "entities" above any [table].'
     if key == "labels":
         return '"labels" must be a list of names, or a table of name = "description".'
+    if key == "examples":
+        return '"examples" must be a file\'s name, or a list such as ["[Ada](person) left."].'
     if key == "version":
         return "This release reads task files of version 1. Upgrade annotary."
     return f'"{key}" is wrong ({first["msg"]}). Correct it.'

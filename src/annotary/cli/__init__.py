@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 
-from annotary.cli import commands, tuning  # noqa: F401  They add their commands to the app.
+from annotary.cli import commands, looking, tuning  # noqa: F401  They add their commands to the app.
 from annotary.cli.app import app
 from annotary.cli.cluster import with_address
 from annotary.cli.progress import LogHandler, say

@@ -109,7 +109,7 @@ class Asking:
         changes |= {name: json_or_text(value) for name, value in given.items()}
         source = self.recipe or (setup.recipe if setup.recipe.settings() else usual)
         recipe = load_recipe(source, setup.task.name, **changes)
-        return Setup(setup.task, self.examples or setup.examples, recipe)
+        return replace(setup, examples=self.examples or setup.examples, recipe=recipe)
 
     def protect(self, writing: Writing, *inputs: Path | None) -> None:
         """No file that is written may be one that is read, or another that is written."""
@@ -141,7 +141,7 @@ class Asking:
             "concurrency": self.concurrency,
             "seed": reading.seed,
             "student": self.student,
-            "calibrate": read_examples(replace(setup, examples=self.calibrate), reading),
+            "calibrate": read_examples(Setup(setup.task, self.calibrate), reading),
             "min_score": self.min_score,
             "trace": self.trace or False,
         }

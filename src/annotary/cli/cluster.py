@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from hashlib import sha256
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,9 +14,9 @@ from annotary.cli.parsing import flag
 from annotary.cli.progress import Watcher, progress, say
 from annotary.document import Document
 from annotary.errors import InputError
+from annotary.extras import require
 from annotary.formats.native import to_line
 from annotary.formats.source import STDIN
-from annotary.formats.writer import write
 from annotary.models.meter import Usage
 from annotary.models.pretrained import fingerprint
 from annotary.models.service import Terms
@@ -45,8 +44,7 @@ class Cluster:
         writing: Writing,
     ) -> int:
         """Gives the number of failed documents."""
-        if not find_spec("ray"):
-            raise InputError('--ray needs Ray. Install it with: pip install "annotary[ray]"')
+        require("ray", "--ray", "ray")
         if total is None or str(writing.path) == STDIN:
             raise InputError("--ray reads files and writes one. Name them, the output with -o.")
         from annotary.integrations.ray_job import Journal, run_on_ray
@@ -61,7 +59,7 @@ class Cluster:
                 with progress(total) as advance:
                     parts = task, model, self.actors, self.gpus, settings, usage, advance
                     run_on_ray(self.ray or "local", files, journal, *parts)
-            write(map(watcher.count, journal.results(documents())), writing.path, format=writing.to)
+            writing.write(map(watcher.count, journal.results(documents())))
         say(
             f"{folder} lets the same command skip what is done. It may be removed.",
             "dim",

@@ -13,7 +13,7 @@ from annotary.annotator import Annotator
 from annotary.cli.app import SOME_FAILED, DryRun, Gold, Json, Task, app
 from annotary.cli.asking import Asking
 from annotary.cli.cluster import Cluster
-from annotary.cli.flags import Reading, To, Writing, read_examples, read_gold
+from annotary.cli.flags import Reading, Rows, To, Writing, read_examples, read_gold
 from annotary.cli.groups import with_groups
 from annotary.cli.progress import Watcher, say
 from annotary.cli.report import print_cache, print_estimate, print_report
@@ -30,7 +30,6 @@ from annotary.evaluation import (
 )
 from annotary.formats.reader import files_in
 from annotary.formats.source import STDIN
-from annotary.formats.writer import write
 from annotary.labelled import labelled
 from annotary.lexicon.download import RELEASE, download_frames
 from annotary.models.cache import Cache
@@ -74,7 +73,9 @@ def run(
         return reading.select(chain(given, read))
 
     # A file is read through first, so that a broken line stops the run before anything is paid for.
-    streams = any(str(file) == STDIN or (file.exists() and not file.is_file()) for file in files)
+    streams = any(
+        str(x) == STDIN or (x.exists() and not (x.is_file() or x.is_dir())) for x in files
+    )
     total = None if streams else sum(1 for _ in documents())
     if not streams:
         check_inputs(setup.task, documents())
@@ -89,7 +90,7 @@ def run(
         Annotator(setup.task, asking.model, **settings) as annotator,
         watcher.summing_up(annotator.usage),
     ):
-        write(watcher.watch(annotator.stream(documents())), writing.path, format=writing.to)
+        writing.write(watcher.watch(annotator.stream(documents())))
     raise typer.Exit(SOME_FAILED if watcher.failed else 0)
 
 
@@ -127,7 +128,7 @@ def evaluate(
         )
     print_report(report, json)
     if writing.output:
-        write(predicted, writing.output, format=writing.to)
+        writing.write(predicted)
     raise typer.Exit(SOME_FAILED if watcher.failed else 0)
 
 
@@ -174,12 +175,13 @@ def convert(
         str | None, typer.Option("--task", metavar="TASK", help="Whose labels the file holds.")
     ] = None,
     to: To = None,
+    rows: Rows = "annotations",
     reading: Reading,
 ) -> None:
     """Write documents in another format."""
-    Writing(target, to).check(source)
+    (writing := Writing(target, to, rows)).check(source)
     documents = reading.documents(Scoring().setup(task).task if task else None, source)
-    write(reading.select(documents), target, format=to)
+    writing.write(reading.select(documents))
 
 
 @app.command("train")

@@ -12,13 +12,16 @@ from annotary.evaluation import check_inputs, fit_to_gold, select
 from annotary.formats.reader import FORMATS as INPUTS
 from annotary.formats.reader import files_in, read_with
 from annotary.formats.relabel import relabel
+from annotary.formats.rows import SHAPES, check_shape
 from annotary.formats.source import STDIN, Options
-from annotary.formats.writer import FORMATS, output_format, unfinished_path
+from annotary.formats.target import unfinished_path
+from annotary.formats.writer import FORMATS, output_format, write
 from annotary.labelled import labelled
 from annotary.taskfile import Setup
 from annotary.tasks.task import Task
 
 To = Annotated[str | None, flag("Output", "--to", "FORMAT", f"One of {', '.join(FORMATS)}.")]
+Rows = Annotated[str, flag("Output", "--rows", "WHAT", f"A table's rows: {' or '.join(SHAPES)}.")]
 
 
 @dataclass(frozen=True)
@@ -83,15 +86,20 @@ class Writing:
         Path | None, flag("Output", "-o --output", "FILE", "Write the documents here.")
     ] = None
     to: To = None
+    rows: Rows = SHAPES[0]
 
     @property
     def path(self) -> Path:
         return self.output or Path(STDIN)
 
+    def write(self, documents: Iterable[Document]) -> None:
+        write(documents, self.path, format=self.to, rows=self.rows)
+
     def check(self, *inputs: Path | None) -> None:
         """Fail before any work is paid for."""
-        output_format(self.path, self.to)
-        if self.path.is_dir() or not self.path.parent.is_dir():
+        check_shape(self.rows)
+        folder = output_format(self.path, self.to) == "brat"
+        if (self.path.is_dir() and not folder) or not self.path.parent.is_dir():
             raise InputError(f"{self.path} cannot be written. Name a file in a folder that exists.")
         targets = [self.output, unfinished_path(self.output)] if self.output else []
         for target in (target for target in targets if target.is_file()):
@@ -102,7 +110,7 @@ class Writing:
 
 def read_examples(setup: Setup, reading: Reading) -> list[Document] | None:
     if setup.examples is None:
-        return None
+        return labelled(setup.inline, setup.task, "The task file") if setup.inline else None
     documents = reading.for_other_file().documents(setup.task, setup.examples, or_text=True)
     return labelled(documents, setup.task, str(setup.examples))
 
@@ -113,7 +121,9 @@ def read_gold(
     """The setup fitted to gold, the selected documents, all of gold's labels, and the examples."""
     documents = labelled(reading.documents(setup.task, gold), setup.task, str(gold))
     labels, examples = setup.task.labels_in(documents), read_examples(setup, reading)
-    fitted = fit_to_gold(setup.task, documents, str(gold), examples or [], str(setup.examples))
+    fitted = fit_to_gold(
+        setup.task, documents, str(gold), examples or [], str(setup.examples or "The task file")
+    )
     documents = list(reading.select(documents))
     check_inputs(fitted, (fitted.blank(document, raw) for document in documents))
     return replace(setup, task=fitted), documents, labels, examples

@@ -23,15 +23,13 @@ from annotary.cli.progress import say, say_usage
 from annotary.cli.report import describe_estimate, print_comparison
 from annotary.cli.task_flags import Scoring, Shaping
 from annotary.comparison import compare_runs
-from annotary.document import Document
 from annotary.errors import InputError
 from annotary.estimation import estimate
 from annotary.evaluation import blank
-from annotary.formats.writer import write
 from annotary.labelled import labelled
 from annotary.recipes.files import BUILT_IN, locate, text_of, to_toml
 from annotary.selection import select_examples
-from annotary.taskfile import TASKS
+from annotary.taskfile import task_name
 
 Examples = Annotated[Path, typer.Argument(metavar="EXAMPLES", help="Labelled texts.")]
 
@@ -135,7 +133,7 @@ def compare(
 ) -> None:
     """Set two runs side by side: the difference, their agreement and their shared errors."""
     other = reading.for_other_file()
-    scored = scoring.setup(task or _last_task(next(other.documents(None, a), None))).task
+    scored = scoring.setup(task or task_name(other.documents(None, a), str(a))).task
     sides = (other.documents(scored, x, or_text=True, predicted=True) for x in (a, b))
     right = reading.documents(scored, gold)
     found = compare_runs(scored, right, *sides, seed=reading.seed, choose=reading.select)
@@ -171,7 +169,7 @@ def select(
         tries=tries,
         **asking.settings(setup, list(reading.select(documents)), reading),
     )
-    write(chosen, writing.path, format=writing.to)
+    writing.write(chosen)
     say(f"Chose {len(chosen)} examples. Use them with --examples.")
 
 
@@ -193,9 +191,3 @@ def explain(
     say(f"Explained {done:,} examples; {failed:,} failed.")
     say_usage(annotator.usage)
     raise typer.Exit(SOME_FAILED if failed else 0)
-
-
-def _last_task(document: Document | None) -> str:
-    if not (document and document.annotated and document.annotated[-1] in TASKS):
-        raise InputError("A does not say which task made it. Name it with --task.")
-    return document.annotated[-1]

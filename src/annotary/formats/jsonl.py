@@ -10,6 +10,7 @@ from annotary.errors import InputError
 from annotary.formats import native, records
 from annotary.formats.corpora import Layout, layout_of
 from annotary.formats.corpora.questions import predictions
+from annotary.formats.exchange import labelstudio
 from annotary.formats.source import MAX_LINE, Lines, Options
 
 
@@ -66,6 +67,8 @@ def _documents(record: Any, options: Options, lines: Lines, position: int) -> li
     textless = options.predicted and not records.first_key(record, records.text_names(options))
     if textless and options.task == "qa" and all(isinstance(x, str) for x in record.values()):
         layout = Layout("SQuAD predictions", predictions)
+    if labelstudio.is_task(record) and not records.find_key(record, options.text_column):
+        layout = Layout("Label Studio", lambda x, id, _: labelstudio.read_task(x, options, id))
     if layout is None:
         return [records.from_record(record, options, default_id, "field")]
     try:

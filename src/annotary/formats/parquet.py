@@ -1,7 +1,6 @@
 """Parquet: a user's own columns, or native records in a column named `annotary`."""
 
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,15 @@ from pydantic_core import from_json
 from annotary.concurrency import blocks
 from annotary.document import Document
 from annotary.errors import InputError
+from annotary.extras import require
 from annotary.formats import native, records
 from annotary.formats.source import Options
 
 _ROWS = 2000
 
 
-def require_pyarrow() -> None:
-    if not find_spec("pyarrow"):
-        raise InputError('Parquet needs pyarrow. Install it with: pip install "annotary[parquet]"')
-
-
 def read_parquet(path: Path, options: Options) -> Iterator[Document]:
-    require_pyarrow()
+    require("parquet", "Parquet", "pyarrow")
     from pyarrow import ArrowException, parquet
 
     try:
@@ -57,7 +52,7 @@ def from_row(row: dict[str, Any], options: Options, default_id: str) -> Document
 
 
 def write_parquet(documents: Iterable[Document], path: Path) -> None:
-    require_pyarrow()
+    require("parquet", "Parquet", "pyarrow")
     import pyarrow
     from pyarrow import parquet
 

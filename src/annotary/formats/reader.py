@@ -11,8 +11,11 @@ from annotary.document import MAX_CHARACTERS, Document
 from annotary.errors import InputError
 from annotary.formats.columns import looks_like_columns, read_columns
 from annotary.formats.corpora import layout_of
+from annotary.formats.exchange.brat import is_brat, read_brat
+from annotary.formats.exchange.spacy_docs import read_docbin
 from annotary.formats.jsonl import first_record, read_jsonl
 from annotary.formats.lines import NUMBERED_FILE, looks_labelled, read_lines
+from annotary.formats.office import read_docx, read_html, read_pdf, read_xlsx
 from annotary.formats.parquet import read_parquet
 from annotary.formats.records import first_key, text_names
 from annotary.formats.relabel import relabel
@@ -33,7 +36,9 @@ def _read_text(lines: Lines, options: Options) -> Iterator[Document]:
 
 READERS: dict[str, Callable[[Lines, Options], Iterator[Document]]] = {
     "text": _read_text,
+    "html": read_html,
     "jsonl": read_jsonl,
+    "labelstudio": read_jsonl,
     "csv": partial(read_table, usual=","),
     "tsv": partial(read_table, usual="\t"),
     "lines": partial(read_lines, label_first=False),
@@ -47,7 +52,14 @@ READERS: dict[str, Callable[[Lines, Options], Iterator[Document]]] = {
         x: partial(read_brackets, layout=x) for x in ("conll2005", "props", "conll2012", "propbank")
     },
 }
-FORMATS = (*READERS, "parquet")
+_BINARY: dict[str, Callable[[Path, Options], Iterator[Document]]] = {
+    "xlsx": read_xlsx,
+    "parquet": read_parquet,
+    "pdf": read_pdf,
+    "docx": read_docx,
+    "spacy": read_docbin,
+}
+FORMATS = (*READERS, *_BINARY, "brat")
 EXTENSIONS = {
     extension: name
     for name, extensions in {
@@ -58,11 +70,12 @@ EXTENSIONS = {
         "conll": ".conll .bio .iob .iob1 .iob2 .bioes .bmes .gold_conll",
         "conllu": ".conllu",
         "props": ".props",
-        "parquet": ".parquet",
+        "html": ".html .htm",
+        **{name: f".{name}" for name in _BINARY},
     }.items()
     for extension in extensions.split()
 }
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".zip"}
+_NOT_TEXT = {".doc", ".odt", ".rtf", ".xls", ".ods", ".zip"}
 
 
 def read(
@@ -103,27 +116,34 @@ def read_with(
     if format is not None and (format := format.lower()) not in FORMATS:
         raise InputError(f'There is no input format "{format}". Choose from {", ".join(FORMATS)}.')
     for file in files_in(path):
+        named = format or ("brat" if is_brat(file) else EXTENSIONS.get(_suffix(file)))
         if _suffix(file) in _NOT_TEXT and not format:
-            raise InputError(f"{file} is not a text file. Save it as text, CSV or JSON Lines.")
-        if (format or EXTENSIONS.get(_suffix(file))) == "parquet":
-            yield from read_parquet(file, options)
-            continue
-        with open_lines(file, encoding) as lines:
-            yield from READERS[format or _detect(file, lines, options)](lines, options)
+            raise InputError(f"{file} is not a text file. Save it as text, CSV, XLSX or DOCX.")
+        if named == "brat":
+            yield from read_brat(file, options, encoding)
+        elif named in _BINARY:
+            yield from _BINARY[named](file, options)
+        else:
+            with open_lines(file, encoding) as lines:
+                yield from READERS[format or _detect(file, lines, options)](lines, options)
 
 
 def files_in(path: Path, quiet: bool = False) -> list[Path]:
     """A folder stands for the visible files under it that have a known extension, by name.
 
-    `reviews.dev` stands for `reviews.dev.0`, `reviews.dev.1` and so on, if it does not exist.
+    `reviews.dev` stands for `reviews.dev.0`, `reviews.dev.1` and so on, if it does not exist. A
+    brat collection stands for itself.
     """
+    if is_brat(path):
+        return [path]
     if str(path) == STDIN or not path.is_dir():
         numbered = [] if os.path.exists(path) else [Path(f"{path}.{n}") for n in range(10)]  # noqa: PTH110
         return list(filter(os.path.isfile, numbered)) or [path]
     visible = [
         file
         for file in sorted(path.rglob("*"))
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
     ]
     known = [file for file in visible if _suffix(file) in EXTENSIONS]
     if not known:

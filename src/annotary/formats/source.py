@@ -113,10 +113,14 @@ class Lines:
             ) from None
 
 
+def name_of(path: Path) -> str:
+    """A file's name need not be valid Unicode, but an id must be."""
+    return "stdin" if str(path) == STDIN else str(path).encode(errors="replace").decode()
+
+
 @contextmanager
 def open_lines(path: Path, encoding: str) -> Iterator[Lines]:
-    # A file's name need not be valid Unicode, but an id must be.
-    name = "stdin" if str(path) == STDIN else str(path).encode(errors="replace").decode()
+    name = name_of(path)
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         if str(path) == STDIN:

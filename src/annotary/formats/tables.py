@@ -10,7 +10,7 @@ from annotary.formats.records import find_key, first_key, from_record, missing, 
 from annotary.formats.source import Lines, Options
 
 _SEPARATORS = ",;\t|"
-_MAX_TITLE_LINES = 20
+MAX_TITLE_LINES = 20
 
 
 def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]:
@@ -46,12 +46,12 @@ def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]
         if row is None:
             return
         if not header:
-            header = _names(row, lines, number, options)
+            header = names_in(row, lines.name, number, options)
         elif any(cell.strip() for cell in row) or (row and len(header) == 1):
             position += 1
             with lines.at(number):
                 document = from_record(
-                    _record(header, row), options, lines.default_id(position), "column"
+                    record_of(header, row), options, lines.default_id(position), "column"
                 )
             yield document
 
@@ -68,7 +68,7 @@ def _is_headerless(lines: Lines, separator: str) -> bool:
 
 
 def _find_header(lines: Lines, columns: tuple[str, ...], usual: str) -> tuple[int, str]:
-    head = lines.head(_MAX_TITLE_LINES)
+    head = lines.head(MAX_TITLE_LINES)
     splits = [
         (skip, separator, _split(line, separator))
         for skip, line in enumerate(head)
@@ -97,19 +97,19 @@ def _is_quoted(head: list[str]) -> bool:
     return True
 
 
-def _names(header: list[str], lines: Lines, number: int, options: Options) -> list[str]:
+def names_in(header: list[str], file: str, number: int, options: Options) -> list[str]:
     names = [cell.strip() or f"column {index}" for index, cell in enumerate(header, 1)]
     if twice := next((name for name in names if names.count(name) > 1), None):
-        raise lines.error(number, f'Two columns are called "{twice}". Rename one.')
+        raise InputError(f'{file}, line {number}: Two columns are called "{twice}". Rename one.')
     named = {"--text-column": first_key(names, text_names(options)) or options.text_column}
     named |= {"--id-column": options.id_column or ""}
     for flag, name in named.items():
         if name and find_key(names, name) is None:
-            raise InputError(f"{lines.name} {missing('column', name, names, flag)}")
+            raise InputError(f"{file} {missing('column', name, names, flag)}")
     return names
 
 
-def _record(header: list[str], row: list[str]) -> dict[str, Any]:
+def record_of(header: list[str], row: list[Any]) -> dict[str, Any]:
     if any(cell.strip() for cell in row[len(header) :]):
         raise InputError(
             f"The row has {len(row)} cells and the header has {len(header)}. Put quotation marks "
@@ -119,5 +119,5 @@ def _record(header: list[str], row: list[str]) -> dict[str, Any]:
     return {
         name: cell
         for index, (name, cell) in enumerate(zip(header, cells, strict=False), 1)
-        if cell or name != f"column {index}"
+        if cell != "" or name != f"column {index}"
     }

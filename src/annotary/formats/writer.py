@@ -1,25 +1,30 @@
-"""Write documents as they come. A file is replaced only by a complete one."""
+"""Write documents as they come, in the format that their file's name tells."""
 
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TextIO
 
 from rich.console import Console
 
 from annotary.document import Document
 from annotary.errors import InputError
+from annotary.extras import require
 from annotary.formats.columns import write_columns
+from annotary.formats.exchange import brat, labelstudio
+from annotary.formats.exchange.brat_writer import write_brat
+from annotary.formats.exchange.labelstudio_writer import Export
+from annotary.formats.exchange.spacy_docs import write_docbin
 from annotary.formats.native import to_line
-from annotary.formats.parquet import require_pyarrow, write_parquet
+from annotary.formats.parquet import write_parquet
 from annotary.formats.reader import EXTENSIONS, documents_of
+from annotary.formats.rows import check_shape
+from annotary.formats.sheets import write_table, write_xlsx
 from annotary.formats.source import STDIN
+from annotary.formats.target import new_folder, output, replacing, unfinished_path, write_whole
 from annotary.formats.terminal import Painter
 from annotary.formats.treebanks.brackets_writer import write_brackets
 from annotary.formats.treebanks.numbered_writer import write_numbered
@@ -40,52 +45,70 @@ _WRITERS: dict[str, tuple[_Write, tuple[str, ...]]] = {
     "conll2012": (partial(write_brackets, layout="conll2012"), ("pos", "roles", "entities")),
 }
 """Each column layout's writer, and the layers that it holds."""
-FORMATS = ("jsonl", "parquet", "terminal", *_WRITERS)
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
+_EXTRAS = {"xlsx": "openpyxl", "parquet": "pyarrow", "spacy": "spacy"}
+"""The binary formats. Each needs the extra of its name, for this module."""
+FORMATS = ("jsonl", "terminal", *_SEPARATORS, *_EXTRAS, "labelstudio", "brat", *_WRITERS)
 
 
 def write(
-    documents: Iterable[Document], path: str | PathLike[str], *, format: str | None = None
+    documents: Iterable[Document],
+    path: str | PathLike[str],
+    *,
+    format: str | None = None,
+    rows: str = "annotations",
 ) -> None:
     """Write to a file, or to standard output (`-`).
 
-    The format follows the extension and, among column layouts, the first document. Until the last
-    document, the file is `PATH.partial`.
+    The format follows the extension and, among column layouts, the first document. A table has
+    `rows` for "annotations" or for "documents". Until its end, the file is `PATH.partial`.
     """
     path = Path(path)
     chosen = output_format(path, format)
+    check_shape(rows)
     documents = documents_of(documents)
-    if chosen == "parquet":
-        with _replacing(path) as unfinished:
-            write_parquet(documents, unfinished)
-        return
-    with _output(path) as stream:
-        if chosen == "terminal":
+    if chosen == "brat":
+        with new_folder(path) as unfinished:
+            write_brat(_warning_of_loss(documents, chosen, brat.LAYERS), unfinished)
+    elif chosen in _EXTRAS:
+        writers: dict[str, Callable[..., None]] = {
+            "xlsx": partial(write_xlsx, shape=rows),
+            "parquet": write_parquet,
+            "spacy": write_docbin,
+        }
+        with replacing(path) as unfinished:
+            writers[chosen](documents, path=unfinished)
+    elif chosen == "terminal":
+        with output(path) as stream:
             console, painter = Console(file=stream, soft_wrap=True), Painter()
             for document in documents:
                 console.print(painter.paint(document))
-            return
-        texts: Iterable[str] = map(to_line, documents)
-        if chosen != "jsonl" and (first := next(documents, None)):
-            chosen = chosen if format else _layout_for(first, chosen)
-            texts = _WRITERS[chosen][0](_warning_of_loss(chain([first], documents), chosen))
-        for text in texts:
-            _write_whole(stream, text)
+    else:
+        with output(path) as stream:
+            for text in _texts(documents, path, chosen, format is not None, rows):
+                write_whole(stream, text)
 
 
-def _write_whole(stream: TextIO, text: str) -> None:
-    """What a full disk lets through of a document is taken back."""
-    if stream is sys.stdout or not stream.seekable():
-        stream.write(text)
-        stream.flush()
-        return
-    data, written = text.encode(), 0
-    try:
-        while written < len(data):
-            written += os.write(stream.fileno(), data[written:])
-    except BaseException:
-        with suppress(OSError):
-            os.ftruncate(stream.fileno(), os.lseek(stream.fileno(), -written, os.SEEK_CUR))
-        raise
+def _texts(
+    documents: Iterator[Document], path: Path, format: str, exactly: bool, rows: str
+) -> Iterator[str]:
+    if format == "jsonl":
+        yield from map(to_line, documents)
+    elif format in _SEPARATORS:
+        mark = "" if str(path) == STDIN else "\ufeff"  # Without it, Excel misreads UTF-8.
+        for line in write_table(documents, rows, _SEPARATORS[format]):
+            yield mark + line
+            mark = ""
+    elif format == "labelstudio":
+        export = Export()
+        yield from export.tasks(_warning_of_loss(documents, format, labelstudio.LAYERS))
+        if str(path) != STDIN and unfinished_path(path) != path:
+            Path(f"{path}.xml").write_text(export.interface(), "utf-8")
+            log.info("The labelling interface for these tasks is in %s.xml.", path)
+    elif first := next(documents, None):
+        format = format if exactly else _layout_for(first, format)
+        writer, layers = _WRITERS[format]
+        yield from writer(_warning_of_loss(chain([first], documents), format, layers))
 
 
 def _layout_for(document: Document, family: str) -> str:
@@ -108,8 +131,10 @@ def _layout_for(document: Document, family: str) -> str:
     return "conllu" if "dependencies" in layers else "tagged" if "pos" in layers else family
 
 
-def _warning_of_loss(documents: Iterable[Document], format: str) -> Iterator[Document]:
-    known = set(_WRITERS[format][1])
+def _warning_of_loss(
+    documents: Iterable[Document], format: str, layers: Iterable[str]
+) -> Iterator[Document]:
+    known = set(layers)
     for document in documents:
         if lost := [layer for layer in document.annotated if layer not in known]:
             log.warning("The %s format cannot hold %s. JSONL holds all.", format, ", ".join(lost))
@@ -130,49 +155,13 @@ def output_format(path: Path, format: str | None) -> str:
     if chosen not in FORMATS:
         what = f'"{format}"' if format else f"for {path}"
         raise InputError(
-            f"There is no output format {what}. Name the file .jsonl, .conll or .conllu, or give "
-            f"--to with one of {', '.join(FORMATS)}."
+            f"There is no output format {what}. Name the file .jsonl, .csv, .xlsx or .conll, or "
+            f"give --to with one of {', '.join(FORMATS)}."
         )
-    if chosen == "parquet":
-        require_pyarrow()
-        if str(path) == STDIN:
-            raise InputError("Parquet cannot go to standard output. Name a file with -o.")
+    if chosen in _EXTRAS:
+        require(chosen, f"The {chosen} format", _EXTRAS[chosen])
+    if chosen in {*_EXTRAS, "brat"} and str(path) == STDIN:
+        raise InputError(f"The {chosen} format cannot go to standard output. Name a file with -o.")
+    if chosen == "brat" and path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists, and may hold corrections. Name a new folder.")
     return chosen
-
-
-@contextmanager
-def _output(path: Path) -> Iterator[TextIO]:
-    if str(path) == STDIN:
-        yield sys.stdout
-        return
-    with _replacing(path) as unfinished, unfinished.open("w", encoding="utf-8", newline="") as file:
-        yield file
-
-
-def unfinished_path(path: Path) -> Path:
-    """A device or a pipe cannot be replaced, and a link must stay a link."""
-    if path.exists() and not path.is_file():
-        return path
-    return path.resolve().with_name(path.resolve().name + ".partial")
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    if (unfinished := unfinished_path(path)) == path and not path.is_dir():
-        yield path
-        return
-    try:
-        unfinished.write_bytes(b"")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Check the path.") from None
-    try:
-        yield unfinished
-    except BaseException:
-        if unfinished.stat().st_size:
-            log.warning("The documents finished so far are in %s.", unfinished)
-        else:
-            unfinished.unlink()
-        raise
-    if path.exists():
-        unfinished.chmod(path.stat().st_mode)
-    unfinished.replace(path.resolve())

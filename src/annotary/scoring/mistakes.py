@@ -22,6 +22,8 @@ class Item:
     places: tuple[Range, ...]
     label: str
     text: str = field(compare=False)
+    ref: str = field(default="", compare=False)
+    """As in `listing.Entry`."""
 
     def __str__(self) -> str:
         return f"{self.text} ({self.label})" if self.text else self.label
@@ -84,33 +86,37 @@ def _items(
 ) -> Iterator[Item]:
     spans = by_id(document)
 
-    def of_spans(about: Hashable, ids: Iterable[str], label: str, between: str = " … ") -> Item:
+    def of_spans(about: Hashable, ids: Iterable[str], label: str, ref: str) -> Item:
         found = [spans[id] for id in ids]
         places = tuple(ruler(span.start, span.end) for span in found)
-        return Item(about, places, label, between.join(span.text for span in found))
+        between = " → " if about == "relation" else " … "
+        return Item(about, places, label, between.join(span.text for span in found), ref)
 
-    def of_words(label: str, *indexes: int | None) -> Item:
+    def of_words(label: str, ref: str, *indexes: int | None) -> Item:
         words = [None if at is None else document.words[at] for at in indexes]
         places = tuple(ruler(word.start, word.end) if word else (-1, -1) for word in words)
         text = " → ".join("ROOT" if at is None else document.form(at) for at in indexes)
-        return Item(places[0], places, label, text)
+        return Item(places[0], places, label, text, ref)
+
+    def each(kind: str) -> Iterator[tuple[str, Any]]:
+        listed = enumerate(getattr(document, kind))
+        return ((f"{kind}/{at}", item) for at, item in listed if item.layer == layer)
 
     if holds == "spans":
-        yield from (of_spans(None, [span.id], span.label) for span in document.spans_in(layer))
-    for link in document.relations_in(layer):
+        yield from (of_spans(None, [span.id], span.label, ref) for ref, span in each("spans"))
+    for ref, link in each("relations"):
         ends = [link.head, link.tail]
         ends = sorted(ends, key=lambda id: spans[id].start) if link.label in symmetric else ends
         label = f"{link.label}: {spans[ends[0]].label} → {spans[ends[1]].label}"
-        yield of_spans("relation", ends, label, " → ")
-    for frame in document.frames_in(layer):
-        trigger = of_spans(None, frame.trigger, frame.label)
+        yield of_spans("relation", ends, label, ref)
+    for ref, frame in each("frames"):
+        trigger = of_spans(None, frame.trigger, frame.label, ref)
         predicate = spans[frame.trigger[0]].label == PREDICATE
         yield from [] if predicate else [trigger]
         about = trigger.places[0][0] if predicate else frame.label
-        yield from (
-            of_spans(about, x.spans, x.role.removeprefix(CONTINUED)) for x in frame.arguments
-        )
-    yield from (of_words(tag.label, at) for at, tag in document.tags_in(layer).items())
-    for at, arc in document.arcs_in(layer).items():
-        yield of_words(arc.label.partition(":")[0], at, arc.head)
-    yield from (Item(None, (), verdict.label, "") for verdict in document.verdicts_in(layer))
+        for at, x in enumerate(frame.arguments):
+            yield of_spans(about, x.spans, x.role.removeprefix(CONTINUED), f"{ref}/{at}")
+    yield from (of_words(tag.label, ref, tag.word) for ref, tag in each("tags"))
+    for ref, arc in each("arcs"):
+        yield of_words(arc.label.partition(":")[0], ref, arc.word, arc.head)
+    yield from (Item(None, (), verdict.label, "", ref) for ref, verdict in each("verdicts"))

@@ -1,0 +1,107 @@
+"""The commands that show annotations, and let the user correct them."""
+
+import webbrowser
+from contextlib import closing, suppress
+from pathlib import Path
+from threading import Thread
+from typing import Annotated
+
+import typer
+
+from annotary.cli.app import app
+from annotary.cli.flags import Reading, Writing
+from annotary.cli.groups import with_groups
+from annotary.cli.progress import say
+from annotary.cli.task_flags import Scoring
+from annotary.errors import InputError
+from annotary.formats.source import STDIN, name_of
+from annotary.formats.traces import with_traces
+from annotary.labelled import load
+from annotary.taskfile import task_name
+from annotary.viewing.page import view
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The output of run, or any documents.")]
+Trace = Annotated[
+    Path | None, typer.Option("--trace", metavar="FILE", help="The run's prompts and replies.")
+]
+
+
+@app.command("view")
+@with_groups
+def view_file(
+    file: File,
+    *,
+    page: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="PAGE.html", help="By default, FILE.html."),
+    ] = None,
+    gold: Annotated[
+        Path | None, typer.Option("--gold", metavar="FILE", help="Show hits and mistakes.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="By default, the file's last.")
+    ] = None,
+    trace: Trace = None,
+    scoring: Scoring,
+    reading: Reading,
+) -> None:
+    """Draw the documents on one page that works offline."""
+    page = page or (file if str(file) == STDIN else Path(f"{file.resolve()}.html"))
+    Writing(page, "jsonl").check(file, gold, trace)
+    shown = scoring.setup(task).task if task else None
+    documents = list(reading.select(reading.documents(shown, file)))
+    shown = shown or (scoring.setup(task_name(documents, str(file))).task if gold else None)
+    right = reading.for_other_file().documents(shown, gold, or_text=True) if gold else None
+    view(documents, page, gold=right, task=shown, trace=trace, title=name_of(Path(file.name)))
+    say(f"Drew {len(documents):,} documents in {page}")
+
+
+@app.command()
+@with_groups
+def review(
+    file: File,
+    *,
+    result: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="By default, NAME.reviewed.jsonl."),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Offer this task's labels.")
+    ] = None,
+    trace: Trace = None,
+    port: Annotated[
+        int, typer.Option("--port", metavar="N", min=0, max=65535, help="By default, a free one.")
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the page's address.")
+    ] = False,
+    scoring: Scoring,
+    reading: Reading,
+) -> None:
+    """Correct annotations in a local page, the least sure first. What you accept becomes gold."""
+    from annotary.review.server import serve
+    from annotary.review.session import Session
+
+    if not result and str(file) == STDIN:
+        raise InputError("Name the file for the result with -o.")
+    result = result or file.parent / f"{file.resolve().stem}.reviewed.jsonl"
+    if result.suffix.lower() != ".jsonl":
+        raise InputError("A review's result is JSON Lines. Name it .jsonl, and convert it later.")
+    Writing(result).check(file, trace)
+    chosen = scoring.setup(task).task if task else None
+    documents = list(reading.select(reading.documents(chosen, file)))
+    if documents and not chosen and scoring != Scoring():
+        chosen = scoring.setup(task_name(documents, str(file))).task
+    documents = load(documents, chosen) if chosen else documents
+    session = Session(with_traces(documents, trace) if trace else documents, result, chosen)
+
+    def ready(address: str) -> None:
+        print(address, flush=True)
+        say("Review at that address. Every action is saved at once; stop with Ctrl-C.")
+        if not no_browser:
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    with closing(session.store), suppress(KeyboardInterrupt):
+        serve(session, port, ready)
+    if count := session.store.gold:
+        say(f"{result} holds {count:,} documents. Use it with --examples, eval or train.")
