@@ -5,6 +5,7 @@ import pytest
 from annotary import InputError, Recipe
 from annotary.questions import Label
 from annotary.taskfile import load_task
+from tests.support import saved
 
 FILE = """\ufefftask = "entities"\r
 instructions = "Leave out titles."

@@ -86,7 +86,7 @@ def test_forms_of_labelled_records(field):
         ("a.jsonl", '{"text": "a", "spans": [[0, 9, "X"]]}', "outside the text"),
         ("a.jsonl", '{"text": "a", "spans": [{"text": "b", "label": "X"}]}', "not in the text"),
         ("a.txt", b"One\ncaf\xe9", r"a\.txt, line 2: .*--encoding"),
-        ("a.pdf", b"%PDF", "not a text file"),
+        ("a.doc", b"%PDF", "not a text file"),
     ],
     ids=lambda value: str(value)[:24],
 )

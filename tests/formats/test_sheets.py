@@ -113,7 +113,7 @@ def test_a_workbook_as_people_keep_it(caplog):
         ("B", [], {}),
     ]
     assert "Notes" in caplog.text
-    with pytest.raises(InputError, match='no column "body".*Label.*--text-column'):
+    with pytest.raises(InputError, match=r'no column "body".*Label.*--text-column'):
         list(read(name, text_column="body"))
     with pytest.raises(InputError, match="cannot be read as XLSX"):
         list(read(saved("bad.xlsx", "text\nA\n")))

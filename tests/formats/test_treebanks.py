@@ -152,7 +152,7 @@ def test_roles_come_back_cell_for_cell(name, predicates):
     def rows(path):
         lines = (x for x in path.read_text("utf-8").splitlines() if not x.startswith("#end"))
         # Universal Propositions marks the words of a few predicates in no regular way.
-        lines = (re.sub(r"\t(C-)?V\b(?![*B])", "\t_", line) for line in lines)
+        lines = (re.sub(r"\t(C-)?V\b(?![*B])", "\t_", x) if "up_" in name else x for x in lines)
         return [cells for line in lines if (cells := line.rstrip("\t_").split())]
 
     assert rows(copy) == rows(source)

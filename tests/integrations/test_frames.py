@@ -26,7 +26,7 @@ def test_a_table_goes_in_and_comes_out_with_its_columns(annotator, library):
 def test_pandas_index_is_the_id_and_a_missing_label_is_none():
     frame = pandas.DataFrame({"text": ["Good.", "Hm."], "label": [1, None]}, index=["x", "y"])
     assert [(x.id, verdicts(x)) for x in from_frame(frame)] == [("x", ["1"]), ("y", [])]
-    with pytest.raises(InputError, match='Row x: .*no column "body"'):
+    with pytest.raises(InputError, match=r'Row x: .*no column "body"'):
         list(from_frame(frame, text_column="body"))
 
 

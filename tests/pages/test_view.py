@@ -91,7 +91,7 @@ def test_gold_sorts_the_mistakes_with_signs_as_well_as_colour(page, show):
     given = marked("[Ada|person] met [Bo|place] in New [York|place] or Oslo [today|place].", "a")
     show([marked("[Cy|person]", "b"), given], gold=[gold], task=Entities())
     tags = page.locator("mark").evaluate_all("all => all.map(x => x.dataset.tag)")
-    assert tags == ["person", "✓ person", "≠ place", "↔ place", "○ place", "✗ place"]
+    assert tags == ["person", "✓ person", "△ place", "↔ place", "○ place", "✗ place"]
     page.select_option("#show", "boundary")
     page.click("mark.boundary")
     expect(page.locator("#evidence")).to_contain_text("New York (place)")

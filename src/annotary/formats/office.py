@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MAX_UNPACKED = 1_000_000_000
 
 _BETWEEN_PAGES = "\n\n"
+_INLINE = "a abbr b bdi cite code em font i ins mark s small span strong sub u wbr".split()
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 
@@ -137,9 +138,12 @@ def _document(names: list[str], cells: list[Any], options: Options, id: str) -> 
 
 
 def _text_in(page: str) -> str:
+    """html-text puts a space at every tag, which would split a word that is partly bold."""
     import html_text
+    from lxml.etree import strip_tags
 
-    return str(html_text.extract_text(page))
+    strip_tags(tree := html_text.parse_html(page), *_INLINE)
+    return str(html_text.extract_text(tree))
 
 
 def _check_size(path: Path) -> None:

@@ -8,7 +8,7 @@ from annotary.tasks.task import Task
 
 NAMES = {
     "hit": "✓ hit",
-    "type": "≠ wrong label",
+    "type": "△ wrong label",
     "boundary": "↔ wrong boundary",
     "spurious": "✗ spurious",
     "missed": "○ missed",

@@ -14,6 +14,7 @@ from annotary.document import (
     Span,
     Verdict,
 )
+from annotary.errors import InputError
 from annotary.formats.exchange.offsets import in_code_points
 from annotary.formats.records import from_record
 from annotary.formats.source import Options
@@ -27,6 +28,7 @@ FRAMED = ("events", "roles")
 ARGUMENTS = "_arguments"
 PIECE = "continues"
 FREE = "qa_free"
+ASKED = "annotary_question"
 
 
 def is_task(record: dict[str, Any]) -> bool:
@@ -39,12 +41,12 @@ def read_task(record: dict[str, Any], options: Options, default_id: str) -> Iter
     """The last annotation that was not skipped or, with none, the last prediction."""
     data = dict(record["data"])
     own = data.pop("annotary", {})
-    if own:
-        data.pop("listed_options", None)
-    query = data.pop("query", None) if own else None
+    data.pop(ASKED, None)
+    if own.get("version", VERSION) != VERSION:
+        raise InputError("A newer annotary wrote this task. Upgrade.")
     plain = replace(options, labelled=False, task=options.task or "entities")
     document = from_record(data, plain, str(record.get("id", default_id)), "field")
-    document = replace(document, query=query or document.query)
+    document = replace(document, query=own.get("query") or document.query)
     document = replace(document, options=own.get("options") or document.options)
     made = record.get("annotations") or record.get("completions") or []
     made = [x for x in made if not (x.get("was_cancelled") or x.get("skipped"))]

@@ -10,7 +10,15 @@ from annotary.document import (
     Document,
     Span,
 )
-from annotary.formats.exchange.labelstudio import ARGUMENTS, FRAMED, FREE, LAYERS, PIECE, VERSION
+from annotary.formats.exchange.labelstudio import (
+    ARGUMENTS,
+    ASKED,
+    FRAMED,
+    FREE,
+    LAYERS,
+    PIECE,
+    VERSION,
+)
 from annotary.formats.native import json_line
 from annotary.spanset import by_id
 
@@ -20,7 +28,7 @@ class Export:
 
     def __init__(self) -> None:
         self._labels: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-        self._shown: dict[str, None] = {}
+        self._asks = False
 
     def tasks(self, documents: Iterable[Document]) -> Iterator[str]:
         yield "["
@@ -29,7 +37,7 @@ class Export:
         yield "]\n"
 
     def interface(self) -> str:
-        lines = ["<View>", *(f'<Text name="{x}" value="${x}"/>' for x in self._shown)]
+        lines = ["<View>", *[f'<Text name="asked" value="${ASKED}"/>'] * self._asks]
         for (tag, name), labels in self._labels.items():
             several = ' choice="multiple"' * (name == "classify")
             lines.append(f'<{tag} name="{name}" toName="text"{several}>' if name else f"<{tag}>")
@@ -41,14 +49,12 @@ class Export:
         """A model's work is a prediction, and anything else an annotation."""
         layers = [layer for layer in document.annotated if layer in LAYERS]
         data: dict[str, Any] = document.meta | {"id": document.id, "text": document.text}
-        data["annotary"] = {"version": VERSION, "layers": layers, "options": document.options}
-        listed = "\n".join(f"({key}) {text}" for key, text in document.options.items())
-        for name, value in ("query", document.query), ("listed_options", listed):
-            if value:
-                data[name], self._shown[name] = value, None
+        own: dict[str, Any] = {"version": VERSION, "layers": layers}
+        own |= {"query": document.query, "options": document.options, "errors": document.errors}
+        options = (f"({key}) {text}" for key, text in document.options.items())
+        data |= {"annotary": own, ASKED: "\n".join([document.query or "", *options]).strip()}
+        self._asks |= bool(data[ASKED])
         results = [x for x in self._results(document) if x.pop("layer") in LAYERS]
-        if document.errors:
-            data["annotary"]["errors"] = document.errors
         if document.provenance:
             made = {"model_version": document.provenance[-1].model, "result": results}
             return {"data": data, "predictions": [made]}

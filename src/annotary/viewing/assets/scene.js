@@ -30,7 +30,7 @@ function showSelected(article, ref, note) {
   for (const part of article?.querySelectorAll(`[data-ref="${ref}"]`) ?? []) {
     part.classList.add("selected");
   }
-  const marks = { places: note?.places ?? [], other: note?.other ? [note.other] : [] };
+  const marks = { places: (note?.kind !== "span" && note?.places) || [], other: note?.other ? [note.other] : [] };
   for (const [name, places] of Object.entries(marks)) {
     CSS.highlights?.set(name, new Highlight(...places.map((place) => rangeOf(article, place))));
   }
