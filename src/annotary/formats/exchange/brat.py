@@ -47,16 +47,17 @@ def read_brat(path: Path, options: Options, encoding: str) -> Iterator[Document]
     folder = path if path.is_dir() else path.parent
     files = [x for x in sorted(path.rglob("*")) if x.suffix.lower() == ".ann"] or [path]
     index = _index(folder / INDEX)
-    layers = {"entities"}
+    layers, listed = {"entities"}, {file.name for file in folder.glob("*.TXT")}
     for file in files:
         with open_lines(file, encoding) as lines:
             layers |= {{"R": "relations", "E": "events"}.get(x[0], "entities") for x in lines}
     layers |= {x for x in ("relations", "events") if x == options.task and path.is_file()}
     for file in files:
         own = index["documents"].get(file.stem, {})
-        with open_lines(file.with_suffix(".txt"), encoding) as lines:
+        source = file.with_suffix(".TXT" if file.with_suffix(".TXT").name in listed else ".txt")
+        with open_lines(source, encoding) as lines:
             text = lines.whole(MAX_CHARACTERS)
-        document = Document(text, own.get("id", name_of(file.with_suffix(".txt"))))
+        document = Document(text, own.get("id", name_of(source)))
         annotated = own.get("layers", [layer for layer in LAYERS if layer in layers])
         document = replace(document, meta=own.get("meta", {}), annotated=tuple(annotated))
         document = _Reading(document, index["labels"]).of(file, encoding)

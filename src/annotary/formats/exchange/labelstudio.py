@@ -42,7 +42,7 @@ def read_task(record: dict[str, Any], options: Options, default_id: str) -> Iter
     data = dict(record["data"])
     own = data.pop("annotary", {})
     data.pop(ASKED, None)
-    if own.get("version", VERSION) != VERSION:
+    if float(own.get("version", VERSION)) > VERSION:
         raise InputError("A newer annotary wrote this task. Upgrade.")
     plain = replace(options, labelled=False, task=options.task or "entities")
     document = from_record(data, plain, str(record.get("id", default_id)), "field")
@@ -71,11 +71,11 @@ def _with_results(
     marking = "qa" if options.task == "qa" else "entities"
     judging = options.task if options.task in JUDGED else "classify"
     regions = [x for x in results if x["type"] == "labels" and x["value"].get("labels")]
-    quoted = [(x["value"]["start"], x["value"]["end"], x["value"].get("text")) for x in regions]
+    quoted = [(int(x["start"]), int(x["end"]), x.get("text")) for x in (y["value"] for y in regions)]
     spans: list[Span] = []
     named: dict[str, tuple[str, Span]] = {}
     for region, (start, end) in zip(regions, in_code_points(document.text, quoted), strict=True):
-        name, score = region.get("from_name", ""), region.get("score") if scored else None
+        name, score = region.get("from_name", ""), _score(region) if scored else None
         layer = known if (known := name.removesuffix(ARGUMENTS)) in (layers or ()) else marking
         for label in region["value"]["labels"]:
             place = start, end, str(label), document.text[start:end]
@@ -96,7 +96,7 @@ def _with_results(
         name = "qa" if x.get("from_name") == FREE else x.get("from_name")
         layer, score = (
             name if name in (layers or ()) else judging,
-            x.get("score") if scored else None,
+            _score(x) if scored else None,
         )
         verdicts += [Verdict(layer, str(label), score) for label in x["value"]["choices"]]
     if layers is None:
@@ -123,3 +123,9 @@ def _frames(named: list[tuple[str, Span]], links: list[tuple[Span, Span, str]]) 
             roles = (tail for head, tail, label in links if head is span and label != PIECE)
             arguments = tuple(Argument(x.label, pieces(x), x.score) for x in roles)
             yield Frame(name, span.label, pieces(span), arguments, span.score)
+
+
+def _score(result: dict[str, Any]) -> float | None:
+    """Label Studio takes any number, but only a probability is a score here."""
+    score = result.get("score")
+    return score if isinstance(score, int | float) and 0 <= score <= 1 else None
