@@ -158,10 +158,13 @@ class Provenance:
     """If it was asked for: the questions, prompts, replies, votes and verdicts."""
 
 
-_LAYERED = (
-    *("spans", "relations", "frames", "tags", "arcs", "verdicts"),
-    *("ungrounded", "errors", "provenance"),
-)
+ANNOTATIONS = ("spans", "relations", "frames", "tags", "arcs", "verdicts")
+JUDGED = ("classify", "sentiment", "nli", "choice")
+"""The built-in layers that hold verdicts alone."""
+FRAMED = ("events", "roles")
+"""Those that hold frames."""
+
+_LAYERED = (*ANNOTATIONS, "ungrounded", "errors", "provenance")
 
 
 @dataclass(frozen=True, slots=True)

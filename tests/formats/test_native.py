@@ -10,7 +10,7 @@ from annotary import Document, InputError, Span, read, write
 from tests.support import marked
 
 # A record of each of the ten tasks. Every release must read this file whole.
-VERSION_1 = Path(__file__).parents[1] / "fixtures/version1.jsonl"
+VERSION_1 = Path(__file__).parents[1] / "fixtures/release1/documents.jsonl"
 
 
 def records(path):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from annotary.document import Document, Frame, Verdict
+from annotary.document import ANNOTATIONS, Document, Frame, Verdict
 
 
 def relabel(documents: Iterable[Document], names: Mapping[str, str]) -> Iterator[Document]:
@@ -19,8 +19,9 @@ def relabel(documents: Iterable[Document], names: Mapping[str, str]) -> Iterator
 
     for document in documents:
         if names:
-            kinds = "spans", "relations", "frames", "tags", "arcs", "verdicts"
-            changed: dict[str, Any] = {x: tuple(map(renamed, getattr(document, x))) for x in kinds}
+            changed: dict[str, Any] = {
+                x: tuple(map(renamed, getattr(document, x))) for x in ANNOTATIONS
+            }
             options = {names.get(key, key): text for key, text in document.options.items()}
             document = replace(document, options=options, **changed)
         yield document

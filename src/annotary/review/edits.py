@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from annotary.document import Arc, Argument, Document, Frame, Relation, Span, Tag, Verdict
+from annotary.document import JUDGED, Arc, Argument, Document, Frame, Relation, Span, Tag, Verdict
 from annotary.errors import InputError
 from annotary.listing import entries
 from annotary.spanset import PREDICATE, by_id
 from annotary.text.segments import word_range
 
-JUDGED = ("classify", "sentiment", "nli", "choice")
 CHECKED = 1.0
 """The score of what the reviewer accepted or made."""
 

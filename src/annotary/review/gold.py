@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from annotary.document import Document
-from annotary.review.edits import JUDGED
+from annotary.document import ANNOTATIONS, JUDGED, Document
 
 
 def lack(document: Document, multi_label: bool) -> str | None:
@@ -45,7 +44,6 @@ def as_gold(document: Document) -> Document:
         )
         return replace(item, **own)
 
-    kinds = "spans", "relations", "frames", "tags", "arcs", "verdicts"
-    items: dict[str, Any] = {x: tuple(map(plain, getattr(document, x))) for x in kinds}
+    items: dict[str, Any] = {x: tuple(map(plain, getattr(document, x))) for x in ANNOTATIONS}
     items["spans"] = tuple(sorted(items["spans"], key=lambda span: (span.start, -span.end)))
     return replace(document, errors=(), ungrounded=(), provenance=(), **items)

@@ -7,12 +7,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from annotary.document import Document
+from annotary.document import JUDGED, Document
 from annotary.errors import InputError
 from annotary.formats.native import to_line
 from annotary.lexicon.inventories import inventory
 from annotary.listing import doubt, entries
-from annotary.review.edits import JUDGED, Edit, edited
+from annotary.review.edits import Edit, edited
 from annotary.review.gold import lack
 from annotary.review.store import State, Store, key_of
 from annotary.tasks.task import Task

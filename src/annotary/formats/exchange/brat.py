@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from annotary.document import (
+    FRAMED,
     MAX_CHARACTERS,
     Argument,
     Document,
@@ -33,7 +34,6 @@ LAYERS = ("entities", "relations", "events", "roles")
 VERSION = 1
 
 INDEX = ".annotary.json"
-_FRAMED = ("events", "roles")
 LINE = re.compile(r"[^\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
 _BOUND = re.compile(r"(T\S+)\s+(\S+) (\d+ \d+(?:;\d+ \d+)*)(?:\t(.*))?", re.DOTALL)
 
@@ -86,7 +86,7 @@ class _Reading:
         self._bound: dict[str, tuple[str, list[Range]]] = {}
         self._attributes: dict[str, dict[str, Any]] = defaultdict(dict)
         self._spans: dict[tuple[str, str, Range], Span] = {}
-        self._layer = "roles" if set(document.annotated) & set(_FRAMED) == {"roles"} else "events"
+        self._layer = "roles" if set(document.annotated) & set(FRAMED) == {"roles"} else "events"
 
     def of(self, file: Path, encoding: str) -> Document:
         with open_lines(file, encoding) as lines:

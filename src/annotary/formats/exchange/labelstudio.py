@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from annotary.document import (
+    FRAMED,
+    JUDGED,
     Argument,
     Document,
     Failure,
@@ -20,11 +22,9 @@ from annotary.formats.records import from_record
 from annotary.formats.source import Options
 from annotary.spanset import PREDICATE
 
-JUDGED = ("classify", "sentiment", "nli", "choice")
 LAYERS = ("entities", "relations", "events", "roles", "qa", *JUDGED)
 VERSION = 1
 
-FRAMED = ("events", "roles")
 ARGUMENTS = "_arguments"
 PIECE = "continues"
 FREE = "qa_free"
@@ -71,7 +71,9 @@ def _with_results(
     marking = "qa" if options.task == "qa" else "entities"
     judging = options.task if options.task in JUDGED else "classify"
     regions = [x for x in results if x["type"] == "labels" and x["value"].get("labels")]
-    quoted = [(int(x["start"]), int(x["end"]), x.get("text")) for x in (y["value"] for y in regions)]
+    quoted = [
+        (int(x["start"]), int(x["end"]), x.get("text")) for x in (y["value"] for y in regions)
+    ]
     spans: list[Span] = []
     named: dict[str, tuple[str, Span]] = {}
     for region, (start, end) in zip(regions, in_code_points(document.text, quoted), strict=True):

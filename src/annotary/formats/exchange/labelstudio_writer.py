@@ -7,13 +7,13 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from annotary.document import (
+    FRAMED,
     Document,
     Span,
 )
 from annotary.formats.exchange.labelstudio import (
     ARGUMENTS,
     ASKED,
-    FRAMED,
     FREE,
     LAYERS,
     PIECE,

@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotary.document import Arc, Document, Sentence, Span, Tag, Verdict, Word
+from annotary.document import JUDGED, Arc, Document, Sentence, Span, Tag, Verdict, Word
 from annotary.errors import InputError
 from annotary.extras import require
 from annotary.formats.native import from_record, to_line
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 
 RECORD = "annotary"
-_JUDGED = ("classify", "sentiment", "nli", "choice")
 
 
 def to_doc(document: Document, vocab: "Vocab | None" = None) -> "Doc":
@@ -85,7 +84,7 @@ def mark(doc: "Doc", document: Document, layers: Collection[str]) -> "Doc":
             continue
         if arc.head is None or head.i != token.i:  # The words of `du` are one token.
             token.head, token.dep_ = head, "ROOT" if arc.head is None else arc.label
-    for verdict in (x for x in document.verdicts if x.layer in _JUDGED and x.layer in layers):
+    for verdict in (x for x in document.verdicts if x.layer in JUDGED and x.layer in layers):
         doc.cats |= verdict.scores or {verdict.label: 1.0}
     doc.user_data[RECORD] = to_line(document)
     return doc
