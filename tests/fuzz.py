@@ -43,7 +43,8 @@ WRITTEN = {
     "conll": "relations",
     "conllu": "dependencies",
     "tagged": "pos",
-    **dict.fromkeys(("up", "conll2009", "conll2005", "propbank", "conll2012"), "roles"),
+    **dict.fromkeys(("up", "conll2009"), "dependencies"),
+    **dict.fromkeys(("conll2005", "propbank", "conll2012"), "roles"),
     **dict.fromkeys(("csv", "jsonl", "labelstudio"), "relations"),
 }
 

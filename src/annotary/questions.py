@@ -18,6 +18,8 @@ class Label:
     """Whether it is the same throughout the task, particular to one question, or goes unlisted."""
     spelling: str = ""
     """How a reply writes it, if not by its name."""
+    plain: str = ""
+    """An everyday word for it, which a local model is shown and scored on in place of jargon."""
 
     @property
     def written(self) -> str:

@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotary import Document
+from annotary import NLI, Document
+from annotary.extend import Passage
 from annotary.models.protocol import Reply
 from annotary.prompting.forms import form_of
 from annotary.prompting.forms.conclusion import conclude
-from annotary.prompting.prompt import read_reply
+from annotary.prompting.hints import Hints
+from annotary.prompting.prompt import read_reply, write_request
 from annotary.prompting.reply import Manner
 from annotary.questions import Answer, Choose, Chosen, Focus, Label
 from annotary.text.passages import Passage
@@ -102,3 +104,13 @@ def test_a_sheet_reads_what_it_writes(text, json, data):
     assert (
         read_reply(questions, Reply(form_of(questions, manner).write(answers)), manner) == answers
     )
+
+
+def test_only_a_local_model_is_given_plain_words_for_inference():
+    task, document = NLI().fitted([]), Document("It rained.", query="It was dry.")
+    question = task.ask(document, Passage.whole(document))
+    served, local = (
+        write_request([question], [], Manner(False, x), Hints()) for x in (False, True)
+    )
+    assert local.constraint.blanks[0].options == ("true", "unknown", "false")
+    assert ["entailment" in x.messages[0].content for x in (served, local)] == [True, False]

@@ -97,6 +97,8 @@ def _list_labels(
         ]
     if not labels:
         return []
+    if manner.forced:
+        labels = [replace(label, name=label.plain or label.name) for label in labels]
     heading = "types:" if isinstance(question, Mark) else "options:"
     heading = f"Further {heading}" if further else heading.capitalize()
     if any(label.spelling for label in labels):

@@ -21,6 +21,7 @@ _MEANINGS = {
 }
 _THREE = ("entailment", "neutral", "contradiction")
 _TWO = ("entailment", "not_entailment")
+_PLAIN = {_THREE: ("true", "unknown", "false"), _TWO: ("true", "false")}
 _SILENT = {"neutral", "not_entailment"}
 
 
@@ -60,11 +61,13 @@ class NLI(Judging):
         )
 
     def ask(self, document: Document, passage: Passage) -> Choose:
+        usual = next((names for names in _PLAIN if set(names) == set(self.names)), ())
+        plain = dict(zip(usual, _PLAIN.get(usual, ()), strict=True))
         return Choose(
             passage=passage,
             topic=self.name,
             asks=self.asking(_ASKS),
-            labels=self.labels,
+            labels=tuple(replace(x, plain=plain.get(x.name, "")) for x in self.labels),
             query=document.query or self.query,
             subject="Hypothesis",
         )

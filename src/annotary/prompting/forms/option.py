@@ -56,7 +56,11 @@ class OptionForm:
 
 def spell(question: Choose, answer: Answer, manner: Manner) -> str:
     label = next(label for label in question.labels if label.name == answer.chosen[0].label)
-    return quote(label.written, manner.quoting)
+    return _written(label, manner)
+
+
+def _written(label: Label, manner: Manner) -> str:
+    return quote((manner.forced and label.plain) or label.written, manner.quoting)
 
 
 def label_schema(question: Choose) -> dict[str, Any]:
@@ -66,7 +70,7 @@ def label_schema(question: Choose) -> dict[str, Any]:
 
 
 def blank(before: str, question: Choose, manner: Manner, hints: Hints) -> Blank:
-    options = tuple(quote(label.written, manner.quoting) for label in question.options)
+    options = tuple(_written(label, manner) for label in question.options)
     return Blank(before, options, hints.prior(question))
 
 
