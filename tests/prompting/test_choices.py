@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotary import NLI, Document
-from annotary.extend import Passage
 from annotary.models.protocol import Reply
 from annotary.prompting.forms import form_of
 from annotary.prompting.forms.conclusion import conclude
