@@ -9,7 +9,7 @@ demo: .venv/ready
 		--labels person,organization,place --model $(DEMO_MODEL) --to terminal
 
 test: .venv/ready
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .

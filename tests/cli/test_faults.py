@@ -3,6 +3,7 @@ import resource
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,8 @@ def test_ctrl_c_loses_only_what_was_in_flight(server):
         return look_up(body)
 
     server.script = script
-    process = start(server, words := "--cache c.db -o out.jsonl --concurrency 1")
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    process = start(server, words := "--cache c.db -o out.jsonl --concurrency 1", preexec_fn=heed)
     assert (ended(process), Path("out.jsonl").exists()) == (130, False)
     assert ended(start(server, words)) == 0
     assert len(server.requests) <= 101

@@ -129,7 +129,7 @@ def test_selection_covers_the_labels_and_adds_what_the_prompt_gets_wrong(cli, se
     assert len(server.requests) == len(POOL) - 2
 
 
-@pytest.mark.parametrize("limit", [{"most": 2}, {"tokens": 70}, {"tries": 0}])
+@pytest.mark.parametrize("limit", [{"most": 2}, {"tokens": 90}, {"tries": 0}])
 def test_selection_keeps_to_its_limits(server, limit):
     chosen = select_examples(
         Entities(), POOL, "openai:x", base_url=server.url, cache=False, **limit

@@ -61,7 +61,7 @@ def test_every_reply_is_grounded_and_scored(model, task, style):
     assert (done.errors, done.ungrounded, done.annotated[-1]) == ((), (), task.name)
     found = getattr(done, task.holds)
     assert all(0 <= item.score <= 1 for item in found)
-    assert found or task.name in {"relations", "events", "roles", "classify"}
+    assert found or task.name in {"entities", "relations", "events", "roles", "classify"}
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,8 @@ def settle(
         defaults["shots"] = 24 if local else 4
     defaults["retriever"] = "student" if has_student else "lexical"
     chosen = defaults | {name: value for name, value in asdict(recipe).items() if value is not None}
-    chosen["name"] = recipe.name or ("default" if recipe.escalate is None else "cascade")
+    if recipe.name in {"", "default"}:
+        chosen["name"] = "default" if recipe.escalate is None else "cascade"
     if chosen["retriever"] == "nearest":
         chosen["retriever"] = "student" if has_student else "embeddings"
     plan = Plan(**{"retrieved": chosen["shots"], **chosen}, seed=seed)

@@ -148,7 +148,8 @@ class Roles(Task):
             frames.values(), predicates, senses, answers, strict=True
         ):
             offset, pieces = predicate.passage.offset, answer.spans
-            pieces = mended(predicate.passage.text, pieces) if self.mends else pieces
+            if self.mends and not self.heads:  # Two heads may well have one role.
+                pieces = mended(predicate.passage.text, pieces)
             heads = [word_range(document, offset + x.start, offset + x.end)[0] for x in pieces]
             arguments = spans.arguments(pieces, offset, heads if self.heads else ())
             done.append(
