@@ -120,7 +120,9 @@ def test_a_brat_collection_from_elsewhere(shift):
     saved("c/a.ann", "\r\n".join(lines))
     saved("c/b.txt", "Nothing.")
     saved("c/b.ann", "")
-    first, second = read("c")
+    saved("c/c.TXT", "Not yet.")
+    first, second, third = read("c")
+    assert third.annotated == ()
     assert frames(first) == [("Meet", "met", [("Who", "Ada"), ("Who", "Bo")])]
     assert (links(first), first.spans_in("entities")[1].attributes) == (
         [("Ada", "Knows", "Bo")],

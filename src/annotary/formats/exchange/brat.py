@@ -44,26 +44,39 @@ def is_brat(path: Path) -> bool:
 
 def read_brat(path: Path, options: Options, encoding: str) -> Iterator[Document]:
     """A file with no relation or event has none, if any file of its folder has one."""
-    folder = path if path.is_dir() else path.parent
-    files = [x for x in sorted(path.rglob("*")) if x.suffix.lower() == ".ann"] or [path]
-    index = _index(folder / INDEX)
-    layers, listed = {"entities"}, {file.name for file in folder.glob("*.TXT")}
-    for file in files:
+    index, layers = _index((path if path.is_dir() else path.parent) / INDEX), {"entities"}
+    if path.is_dir():
+        pairs = _pairs(path)
+    else:
+        pairs = [(path.with_suffix(".TXT" if path.suffix.isupper() else ".txt"), path)]
+        layers |= {x for x in ("relations", "events") if x == options.task}
+    for file in filter(None, (file for _, file in pairs)):
         with open_lines(file, encoding) as lines:
             layers |= {{"R": "relations", "E": "events"}.get(x[0], "entities") for x in lines}
-    layers |= {x for x in ("relations", "events") if x == options.task and path.is_file()}
-    for file in files:
-        own = index["documents"].get(file.stem, {})
-        source = file.with_suffix(".TXT" if file.with_suffix(".TXT").name in listed else ".txt")
+    for source, file in pairs:
+        own = index["documents"].get(source.stem, {})
         with open_lines(source, encoding) as lines:
             text = lines.whole(MAX_CHARACTERS)
-        document = Document(text, own.get("id", name_of(source)))
-        annotated = own.get("layers", [layer for layer in LAYERS if layer in layers])
-        document = replace(document, meta=own.get("meta", {}), annotated=tuple(annotated))
-        document = _Reading(document, index["labels"]).of(file, encoding)
-        if "errors" in own and file.read_bytes() == own["untouched"].encode():
-            document = document.adding(errors=(Failure(**error) for error in own["errors"]))
+        document = Document(text, own.get("id", name_of(source)), meta=own.get("meta", {}))
+        if file:
+            annotated = own.get("layers", [layer for layer in LAYERS if layer in layers])
+            reading = _Reading(document.adding(annotated=annotated), index["labels"])
+            document = reading.of(file, encoding)
+            if "errors" in own and file.read_bytes() == own["untouched"].encode():
+                document = document.adding(errors=(Failure(**error) for error in own["errors"]))
         yield document
+
+
+def _pairs(folder: Path) -> list[tuple[Path, Path | None]]:
+    """Each text with its annotations. One that has no `.ann` file was never annotated."""
+    found: dict[str, dict[Path, Path]] = defaultdict(dict)
+    for file in sorted(x for x in folder.rglob("*") if x.is_file() and x.name[0] != "."):
+        found[file.suffix.lower()][file.with_suffix("")] = file
+    texts, files, _ = (found.pop(suffix, {}) for suffix in (".txt", ".ann", ".conf"))
+    if others := [file for kind in found.values() for file in kind.values()]:
+        log.warning("%s is read as brat's. Skipping other files, such as %s.", folder, others[0])
+    stems = sorted(texts.keys() | files.keys())
+    return [(texts.get(stem, Path(f"{stem}.txt")), files.get(stem)) for stem in stems]
 
 
 def _index(path: Path) -> dict[str, Any]:
