@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from annotary import Annotator, Document, Entities, Report, Roles, evaluate, train
+from annotary import QA, Annotator, Document, Entities, Report, Roles, evaluate, train
 from annotary.evaluation import compare, select
 from annotary.training import DEFAULT_ENCODER
 from benchmarks import baselines
@@ -55,14 +55,21 @@ def run(name: str, tune: bool) -> None:
     began = time.perf_counter()
     train(row.task, examples, FOLDER / name, encoder=encoder)
     minutes = (time.perf_counter() - began) / 60
+    score(name, row, examples, dev)
+    print(f"trained in {minutes:.1f} minutes", flush=True)
+
+
+def score(name: str, row: Row, examples: list[Document], dev: list[Document]) -> None:
     with Annotator(row.task, f"student:{FOLDER / name}") as annotator:
         report, trivial = evaluate(annotator, dev), baseline(row, annotator, examples, dev)
+    error = report.scores.get("calibration", {}).get("error", float("nan"))
     print(
         f"{name}: {report.metric} {figure(report)}; baseline {figure(trivial)}; calibration error "
-        f"{report.scores['calibration']['error']:.3f}; {len(examples)} examples, "
-        f"{len(dev)} scored, {report.failed} failed; {minutes:.1f} minutes",
+        f"{error:.3f}; {len(examples)} examples, {len(dev)} scored, {report.failed} failed",
         flush=True,
     )
+    if isinstance(row.task, QA) and row.task.abstain:
+        score(name, row._replace(task=QA(abstain=False)), examples, [x for x in dev if x.spans])
 
 
 if __name__ == "__main__":
