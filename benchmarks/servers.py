@@ -1,6 +1,7 @@
 """Real llama-server and real Ollama on loopback, with a GGUF file made from SmolLM2's weights.
 
-Needs `pip install gguf`, and llama.cpp and ollama from conda-forge. Give their folder.
+Needs `pip install gguf`, and llama.cpp and ollama from conda-forge. Give the programs to test.
+Install each in an environment of its own: Ollama crashes beside the other's libraries.
 """
 
 import json
@@ -110,7 +111,7 @@ def serving(command: list[object], ready: str, environment: dict[str, str]) -> I
             server.terminate()
 
 
-def main(programs: Path, folder: Path) -> None:
+def main(program: Path, folder: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url, model = f"http://127.0.0.1:{port}", folder / "model.gguf"
@@ -118,16 +119,18 @@ def main(programs: Path, folder: Path) -> None:
     own = {"OLLAMA_HOST": url, "OLLAMA_MODELS": str(folder), "HOME": str(folder)}
     environment = os.environ | own | {"OLLAMA_CONTEXT_LENGTH": str(CONTEXT), "OLLAMA_NO_CLOUD": "1"}
     flags = ["-m", model, "--host", "127.0.0.1", "--port", port, "-c", CONTEXT, "-np", 1]
-    with serving([programs / "llama-server", *flags], f"{url}/health", environment):
-        measure("llama-server", "openai:smollm2", f"{url}/v1", {"max_tokens": REPLY})
-    with serving([programs / "ollama", "serve"], url, environment):
+    if program.name == "llama-server":
+        with serving([program, *flags], f"{url}/health", environment):
+            return measure("llama-server", "openai:smollm2", f"{url}/v1", {"max_tokens": REPLY})
+    with serving([program, "serve"], url, environment):
         (folder / "Modelfile").write_text(f"FROM {model}\n")
-        create = [programs / "ollama", "create", "smollm2", "-f", folder / "Modelfile"]
+        create = [program, "create", "smollm2", "-f", folder / "Modelfile"]
         subprocess.run(create, env=environment, check=True, capture_output=True)
         measure("Ollama", "ollama:smollm2", url, {"num_predict": REPLY, "num_ctx": CONTEXT})
         measure("Ollama's /v1", "openai:smollm2", f"{url}/v1", {"max_tokens": REPLY})
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(scratch))
+    for path in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            main(Path(path), Path(scratch))
