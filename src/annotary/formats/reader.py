@@ -75,6 +75,7 @@ EXTENSIONS = {
     }.items()
     for extension in extensions.split()
 }
+_LONGEST_ROW = 1_000_000
 _NOT_TEXT = {".doc", ".odt", ".rtf", ".xls", ".ods", ".zip"}
 
 
@@ -169,6 +170,8 @@ def _detect(file: Path, lines: Lines, options: Options) -> str:
         return "jsonl"
     has_header = format == "tsv" and first_key(lines.first().split("\t"), text_names(options))
     if has_header or format not in {"text", "tsv", "conll"}:
+        return format
+    if format == "text" and any(len(line) > _LONGEST_ROW for line in head()):
         return format
     if layout := bracket_layout(head()) or numbered_layout(head()):
         return layout
