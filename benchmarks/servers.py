@@ -121,7 +121,8 @@ def main(program: Path, folder: Path) -> None:
     flags = ["-m", model, "--host", "127.0.0.1", "--port", port, "-c", CONTEXT, "-np", 1]
     if program.name == "llama-server":
         with serving([program, *flags], f"{url}/health", environment):
-            return measure("llama-server", "openai:smollm2", f"{url}/v1", {"max_tokens": REPLY})
+            measure("llama-server", "openai:smollm2", f"{url}/v1", {"max_tokens": REPLY})
+        return
     with serving([program, "serve"], url, environment):
         (folder / "Modelfile").write_text(f"FROM {model}\n")
         create = [program, "create", "smollm2", "-f", folder / "Modelfile"]

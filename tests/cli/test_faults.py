@@ -59,8 +59,8 @@ def test_a_full_disk_leaves_whole_lines_and_can_be_resumed(server, cache, size):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
     assert ended(start(server, words := f"{cache} -o out.jsonl", preexec_fn=limit)) == 3
-    for partial in Path().glob("*.partial"):
-        assert all(map(json.loads, partial.read_text().splitlines()))
+    for unfinished in Path().glob("*.partial"):
+        assert all(map(json.loads, unfinished.read_text().splitlines()))
     assert ended(start(server, words)) == 0
     assert len(Path("out.jsonl").read_text().splitlines()) == 100
     assert cache == "--no-cache" or len(server.requests) <= 100 + 2 * 8

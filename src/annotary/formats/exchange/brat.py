@@ -49,8 +49,8 @@ def read_brat(path: Path, options: Options, encoding: str) -> Iterator[Document]
     else:
         pairs = [(path.with_suffix(".TXT" if path.suffix.isupper() else ".txt"), path)]
         layers |= {x for x in ("relations", "events") if x == options.task}
-    for file in filter(None, (file for _, file in pairs)):
-        with open_lines(file, encoding) as lines:
+    for present in filter(None, (file for _, file in pairs)):
+        with open_lines(present, encoding) as lines:
             layers |= {{"R": "relations", "E": "events"}.get(x[0], "entities") for x in lines}
     for source, file in pairs:
         own = index["documents"].get(source.stem, {})
