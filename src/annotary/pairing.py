@@ -27,24 +27,19 @@ def pair(
     """
     by_id = {document.id: document for document in predicted}
     golden = {document.id: document for document in gold}
-    shared = [(x, by_id[x.id]) for x in gold if partly and x.id in by_id and _alike(x, by_id[x.id])]
-    if shared and len(by_id) == len(predicted):
+    shared = [(x, by_id[x.id]) for x in gold if x.id in by_id and _alike(x, by_id[x.id])]
+    if partly and shared and len(by_id) == len(predicted):
         return shared
+    unique = (len(by_id), len(golden)) == (len(predicted), len(gold))
     bare = not any(document.text for document in predicted) and any(x.text for x in gold)
     if bare and by_id.keys().isdisjoint(golden):
         raise InputError("None of the predictions' ids is in gold. Give the gold that they answer.")
-    if bare or (
-        predicted
-        and (len(by_id), len(golden)) == (len(predicted), len(gold))
-        and all(id in golden and _alike(golden[id], by_id[id]) for id in by_id)
-    ):
+    if bare or (unique and 0 < len(shared) == len(predicted)):
         gold = list(choose(gold))
         if missing := sum(document.id not in by_id for document in gold):
             log.warning("Gold documents with no prediction count as failed (%d).", missing)
         return [(document, by_id.get(document.id, Document(document.text))) for document in gold]
-    if 0 < len(gold) == len(golden) < len(by_id) == len(predicted) and all(
-        id in by_id and _alike(golden[id], by_id[id]) for id in golden
-    ):
+    if unique and 0 < len(shared) == len(gold):
         log.info("Predictions with no gold are left out (%d).", len(predicted) - len(gold))
         return [(document, by_id[document.id]) for document in choose(gold)]
     regroup = regroup and not all(map(_alike, gold, predicted))

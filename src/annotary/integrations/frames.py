@@ -34,9 +34,15 @@ def from_frame(
     The columns are read as a file's are. With none for ids, the id is pandas' index or the row's
     position. A dataset's class numbers become names, and its `tokens` and `ner_tags` entities.
     """
-    names = {"label_column": label_column, "query_column": query_column}
-    own: dict[str, Any] = names | {"option_columns": tuple(option_columns), "task": task}
-    options = Options(text_column, id_column, multi_label=multi_label, **own)
+    options = Options(
+        text_column,
+        id_column,
+        task=task,
+        multi_label=multi_label,
+        label_column=label_column,
+        query_column=query_column,
+        option_columns=tuple(option_columns),
+    )
     for id, row in _rows(frame):
         try:
             tokenised = "tokens" in row and text_column not in row

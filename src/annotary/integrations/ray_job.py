@@ -28,8 +28,6 @@ from annotary.integrations.ray_local import start_local
 from annotary.models.meter import Usage
 from annotary.tasks.task import Task
 
-log = logging.getLogger(__name__)
-
 _VERSION = 1
 _MOST_IN_A_FILE = 5000
 _FILES_AN_ACTOR = 8

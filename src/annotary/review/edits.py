@@ -3,7 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from annotary.document import JUDGED, Arc, Argument, Document, Frame, Relation, Span, Tag, Verdict
+from annotary.document import (
+    FRAMED,
+    JUDGED,
+    Arc,
+    Argument,
+    Document,
+    Frame,
+    Relation,
+    Span,
+    Tag,
+    Verdict,
+)
 from annotary.errors import InputError
 from annotary.listing import entries
 from annotary.spanset import PREDICATE, by_id
@@ -112,7 +123,7 @@ def _added(document: Document, edit: Edit) -> tuple[Document, str]:
         return _appended(document, "arcs", Arc(layer, word, None, label, CHECKED))
     predicate = layer == "roles"
     span = _span(document, layer, PREDICATE if predicate else label, edit, predicate)
-    if layer not in {"events", "roles"}:
+    if layer not in FRAMED:
         return _appended(document, "spans", span)
     frame = Frame(layer, label, (span.id,), score=CHECKED)
     return _appended(document.adding(spans=[span]), "frames", frame)

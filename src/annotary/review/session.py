@@ -41,7 +41,7 @@ class Session:
             )
         self._originals = {key_of(x): x for x in sorted(documents, key=doubt, reverse=True)}
         self._keys = list(self._originals)
-        self.store = Store(result, documents)
+        self.store = Store(result, self._originals)
         counts = (
             len(x.verdicts_in("classify"))
             for x in documents

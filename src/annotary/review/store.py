@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from hashlib import sha256
@@ -35,9 +35,10 @@ def key_of(document: Document) -> str:
 class Store:
     """The file of gold is the truth about what is accepted, so it may be edited between reviews."""
 
-    def __init__(self, path: Path, documents: Iterable[Document]) -> None:
+    def __init__(self, path: Path, documents: Mapping[str, Document]) -> None:
+        """`documents` are by `key_of`."""
         self.path, self._journal = path, Path(f"{path}.journal")
-        self._originals = {key_of(x): State(x, False) for x in documents}
+        self._originals = {key: State(x, False) for key, x in documents.items()}
         with self._using():
             self._db = sqlite3.connect(self._journal, timeout=0, check_same_thread=False)
             self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")

@@ -3,7 +3,13 @@
 import re
 
 from annotary.models.protocol import Listing, quote
-from annotary.prompting.forms.line_style import EMPTY, is_framing, without_bullet, without_number
+from annotary.prompting.forms.line_style import (
+    EMPTY,
+    in_lines,
+    is_framing,
+    without_bullet,
+    without_number,
+)
 from annotary.prompting.forms.style import Item, Reading, numbers
 from annotary.prompting.reply import match_label
 from annotary.questions import Answer, Mark
@@ -60,18 +66,8 @@ class CandidateStyle:
         return None
 
     def constraint(self, question: Mark) -> Listing:
-        return Listing(
-            question.passage.text,
-            question.passage.words,
-            tuple(label.name for label in question.labels),
-            first="- ",
-            middle=" | ",
-            between="\n- ",
-            close="",
-            empty=EMPTY,
-            quoting="line",
-            verdicts="reasoned" if self._reasons else "bare",
-        )
+        listing = in_lines(question, tuple(label.name for label in question.labels))
+        return listing._replace(verdicts="reasoned" if self._reasons else "bare")
 
 
 def _label(remark: str, names: list[str]) -> str:

@@ -54,17 +54,21 @@ class LineStyle:
         return None
 
     def constraint(self, question: Mark) -> Listing:
-        return Listing(
-            question.passage.text,
-            question.passage.words,
-            (*(label.name for label in question.labels), _no_label(question)),
-            first="- ",
-            middle=" | ",
-            between="\n- ",
-            close="",
-            empty=EMPTY,
-            quoting="line",
-        )
+        return in_lines(question, (*(label.name for label in question.labels), _no_label(question)))
+
+
+def in_lines(question: Mark, labels: tuple[str, ...]) -> Listing:
+    return Listing(
+        question.passage.text,
+        question.passage.words,
+        labels,
+        first="- ",
+        middle=" | ",
+        between="\n- ",
+        close="",
+        empty=EMPTY,
+        quoting="line",
+    )
 
 
 def without_bullet(text: str, question: Mark) -> str:
