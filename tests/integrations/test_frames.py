@@ -3,7 +3,7 @@ import pandas
 import polars
 import pytest
 
-from annotary import InputError, from_frame, to_frame
+from annotary import Document, InputError, from_frame, to_frame
 from tests.support import mentions, verdicts
 
 COLUMNS = {"body": ["🎉 Ada left Oslo.", None], "stars": [4, None], "tags": [["a"], []]}
@@ -42,3 +42,10 @@ def test_a_datasets_classes_get_their_names():
     names = datasets.List(datasets.ClassLabel(names=["O", "B-LOC", "I-LOC"]))
     (document,) = from_frame(tagged.cast_column("ner_tags", names))
     assert (mentions(document), len(document.words)) == ([("New York", "LOC")], 3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_pandas_columns_have_the_types_of_their_values():
+    documents = [Document("a", meta={"n": 1, "share": 0.5}), Document("b")]
+    types = to_frame(documents, rows="documents").dtypes
+    assert (types["n"], types["share"]) == ("Int64", "float64")

@@ -27,7 +27,9 @@ def test_no_tree_is_likelier(several_roots):
         words = range(1, size + 1)
         odds = [{x: draw.uniform(0.1, 1) ** 4 for x in (0, *words) if x != word} for word in words]
         trees = [x for x in product(*odds) if is_tree(x) and (several_roots or x.count(0) == 1)]
-        assert tuple(best_tree(odds, several_roots)) == max(trees, key=lambda x: likelihood(odds, x))
+        assert tuple(best_tree(odds, several_roots)) == max(
+            trees, key=lambda x: likelihood(odds, x)
+        )
 
 
 def test_a_long_sentence_full_of_cycles_gives_a_tree_with_one_root():

@@ -6,7 +6,8 @@ import logging
 import os
 import sys
 
-from annotary.cli import commands, looking, tuning  # noqa: F401  They add their commands to the app.
+# These add their commands to the app, in the order that --help shows.
+from annotary.cli import annotating, files, looking, training, tuning, upkeep  # noqa: F401
 from annotary.cli.app import app
 from annotary.cli.cluster import with_address
 from annotary.cli.progress import LogHandler, say

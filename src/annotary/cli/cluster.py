@@ -11,7 +11,8 @@ from typing import Annotated, Any
 
 from annotary.cli.flags import Writing
 from annotary.cli.parsing import flag
-from annotary.cli.progress import Watcher, progress, say
+from annotary.cli.progress import progress, say
+from annotary.cli.watcher import Watcher
 from annotary.document import Document
 from annotary.errors import InputError
 from annotary.extras import require
@@ -60,10 +61,7 @@ class Cluster:
                     parts = task, model, self.actors, self.gpus, settings, usage, advance
                     run_on_ray(self.ray or "local", files, journal, *parts)
             writing.write(map(watcher.count, journal.results(documents())))
-        say(
-            f"{folder} lets the same command skip what is done. It may be removed.",
-            "dim",
-        )
+        say(f"{folder} lets the same command skip what is done. It may be removed.", "dim")
         return watcher.failed
 
 

@@ -1,4 +1,4 @@
-"""What the user sees on standard error: notices, progress and a closing summary."""
+"""What the user sees on standard error: notices and progress."""
 
 import logging
 import sys
@@ -10,10 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
-from annotary.ablation.output import dollars
 from annotary.document import Document
 from annotary.formats.terminal import printable
-from annotary.models.meter import Usage
 
 _console = Console(stderr=True, soft_wrap=True)
 _SECONDS_BETWEEN_LINES = 15
@@ -51,82 +49,22 @@ def progress(total: int | None) -> Iterator[Callable[[int], None]]:
     yield advance
 
 
+def advancing(documents: Iterable[Document], total: int | None) -> Iterator[Document]:
+    if not (_console.is_terminal and sys.stdout.isatty()):
+        with progress(total) as advance:
+            for document in documents:
+                advance(1)
+                yield document
+        return
+    with _bar() as bar:  # It makes way for each document that is printed.
+        job = bar.add_task("", total=total)
+        for document in documents:
+            bar.advance(job)
+            bar.stop()
+            yield document
+            bar.start()
+
+
 def _bar() -> Progress:
     columns = "Annotating", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     return Progress(*columns, console=_console, transient=True, redirect_stdout=False)
-
-
-def say_usage(usage: Usage) -> None:
-    billed, cost = usage.billed, usage.cost
-    cached = f" ({billed.cached:,.0f} from the provider's cache)" if billed.cached else ""
-    why = "the server counted no tokens" if usage.uncounted else "give --price IN,OUT"
-    say(
-        f"{_some(usage.sent, 'request')} answered by the model, and "
-        f"{_some(usage.cache_hits, 'cache hit')}. "
-        f"Tokens: {billed.input:,.0f} in{cached}, {billed.output:,.0f} out. "
-        f"Cost: {dollars(cost)}{f' ({why})' * (cost is None)}."
-    )
-
-
-class Watcher:
-    def __init__(self, layer: str, total: int | None) -> None:
-        self.failed = 0
-        self._layer = layer
-        self._total = total
-        self._began = time.monotonic()
-        self._documents = self._found = self._ungrounded = self._escalated = 0
-        self._first_failure = ""
-        self._notes: dict[str, None] = {}
-
-    def watch(self, documents: Iterable[Document]) -> Iterator[Document]:
-        if not (_console.is_terminal and sys.stdout.isatty()):
-            with progress(self._total) as advance:
-                for document in documents:
-                    advance(1)
-                    yield self.count(document)
-            return
-        with _bar() as bar:  # It makes way for each document that is printed.
-            job = bar.add_task("", total=self._total)
-            for document in documents:
-                bar.advance(job)
-                bar.stop()
-                yield self.count(document)
-                bar.start()
-
-    @contextmanager
-    def summing_up(self, usage: Usage) -> Iterator[None]:
-        """However the run ends."""
-        try:
-            yield
-        finally:
-            say(
-                f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
-                f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
-                f"{self.failed:,} failed."
-            )
-            say_usage(usage)
-            if self._escalated:
-                say(f"The language model had a say on {_some(self._escalated, 'passage')}.")
-            for note in self._notes:
-                say(f"Warning: {note}", "yellow")
-            if self.failed:
-                say(f"First failure, {self._first_failure}", "red")
-                say("With the cache on, the same command asks again only for what failed.")
-
-    def count(self, document: Document) -> Document:
-        self._documents += 1
-        kinds = document.relations, document.frames, document.tags, document.arcs, document.verdicts
-        found = sum(item.layer == self._layer for kind in kinds for item in kind)
-        self._found += found or len(document.spans_in(self._layer))
-        self._ungrounded += sum(item.layer == self._layer for item in document.ungrounded)
-        for made in (made for made in document.provenance if made.layer == self._layer):
-            self._notes |= dict.fromkeys(made.notes)
-            self._escalated += len(made.escalated)
-        if errors := document.errors_in(self._layer):
-            self.failed += 1
-            self._first_failure = self._first_failure or f"{document.id}: {errors[0].message}"
-        return document
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -19,9 +19,10 @@ from annotary.cli.asking import Asking
 from annotary.cli.flags import Reading, Writing, read_examples, read_gold
 from annotary.cli.groups import with_groups
 from annotary.cli.parsing import json_or_text, pairs
-from annotary.cli.progress import say, say_usage
+from annotary.cli.progress import say
 from annotary.cli.report import describe_estimate, print_comparison
 from annotary.cli.task_flags import Scoring, Shaping
+from annotary.cli.watcher import say_usage
 from annotary.comparison import compare_runs
 from annotary.errors import InputError
 from annotary.estimation import estimate

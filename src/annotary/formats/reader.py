@@ -15,7 +15,7 @@ from annotary.formats.exchange.brat import is_brat, read_brat
 from annotary.formats.exchange.spacy_docs import read_docbin
 from annotary.formats.jsonl import first_record, read_jsonl
 from annotary.formats.lines import NUMBERED_FILE, looks_labelled, read_lines
-from annotary.formats.office import read_docx, read_html, read_pdf, read_xlsx
+from annotary.formats.office import read_docx, read_html, read_pdf
 from annotary.formats.parquet import read_parquet
 from annotary.formats.records import first_key, text_names
 from annotary.formats.relabel import relabel
@@ -24,6 +24,7 @@ from annotary.formats.tables import read_table
 from annotary.formats.treebanks.brackets import bracket_layout, read_brackets
 from annotary.formats.treebanks.numbered import CONLL2009, CONLLU, numbered_layout, read_numbered
 from annotary.formats.treebanks.tagged import looks_tagged, read_tagged
+from annotary.formats.workbooks import read_xlsx
 
 log = logging.getLogger(__name__)
 

@@ -74,16 +74,21 @@ def _find_header(lines: Lines, columns: tuple[str, ...], usual: str) -> tuple[in
         for skip, line in enumerate(head)
         for separator in dict.fromkeys(usual + _SEPARATORS)
     ]
-    for column in columns:
-        for skip, separator, cells in splits:
-            if column.strip().casefold() in (cell.strip().casefold() for cell in cells):
-                return skip, separator
+    if (at := header_among([cells for *_, cells in splits], columns)) is not None:
+        return splits[at][:2]
     titles = [cells for skip, _, cells in splits if head[skip] == lines.first()]
     widest = max(titles, key=len, default=[])
     if sum(map(bool, widest)) < 2:
         named = [cells for *_, cells in splits if all(len(cell) < 30 for cell in cells)]
         widest = next((cells for cells in named if sum(map(bool, cells)) > 1), widest)
     raise InputError(f"{lines.name} {missing('column', columns[0], widest, '--text-column')}")
+
+
+def header_among(rows: list[list[Any]], columns: tuple[str, ...]) -> int | None:
+    """The first row that names a column. An earlier name in `columns` goes before a later."""
+    plain = [{str(cell).strip().casefold() for cell in cells} for cells in rows]
+    names = (column.strip().casefold() for column in columns)
+    return next((at for name in names for at, cells in enumerate(plain) if name in cells), None)
 
 
 def _is_quoted(head: list[str]) -> bool:

@@ -70,7 +70,8 @@ def to_frame(
     keys: dict[Key, None] = dict.fromkeys([(TEXT[0], "id"), TEXT, *(x for y in found for x in y)])
     columns = {name: [row.get(key) for row in found] for key, name in header(keys, rows).items()}
     if library == "pandas":
-        return module.DataFrame(columns).convert_dtypes(convert_floating=False)
+        table = module.DataFrame(columns).convert_dtypes()  # Offsets stay whole beside gaps.
+        return table.astype({name: float for name, x in table.dtypes.items() if x == "Float64"})
     if library == "polars":
         return module.DataFrame(columns, strict=False)
     return module.Dataset.from_dict(columns)

@@ -5,13 +5,13 @@ import re
 from annotary.models.protocol import Listing, quote
 from annotary.prompting.forms.line_style import (
     EMPTY,
+    Entry,
     in_lines,
-    is_framing,
+    read_lines,
     without_bullet,
     without_number,
 )
-from annotary.prompting.forms.style import Item, Reading, numbers
-from annotary.prompting.reply import match_label
+from annotary.prompting.forms.style import Reading, numbers
 from annotary.questions import Answer, Mark
 
 _VERDICT = re.compile(r"\|[\s*]*(true|false|yes|no)[\s*.]*(?:\||$)", re.IGNORECASE)
@@ -43,24 +43,17 @@ class CandidateStyle:
         return "\n".join(lines) or EMPTY
 
     def read(self, question: Mark, reply: str, cut_off: bool) -> Reading:
-        if cut_off:
-            reply = reply[: reply.rfind("\n") + 1]
         names = [label.name for label in question.labels]
-        items = []
-        said_none, whole = False, True
-        for found in re.finditer(r"\S.*", reply):
-            line, number = without_number(found[0].rstrip(), question)
-            if (verdict := _VERDICT.search(line, 1)) and (
-                text := without_bullet(line[: verdict.start()], question)
-            ):
-                holds = verdict[1].casefold() in {"true", "yes"}
-                label = _label(line[verdict.end() :].strip(), names) if holds else None
-                items.append(Item(text, label, *found.span(), number))
-            elif match_label(line, [EMPTY]):
-                said_none = True
-            elif not is_framing(line):
-                whole = False
-        return Reading(tuple(items), whole and (said_none or bool(items)))
+
+        def entry(line: str) -> Entry | None:
+            line, number = without_number(line, question)
+            verdict = _VERDICT.search(line, 1)
+            if not (verdict and (text := without_bullet(line[: verdict.start()], question))):
+                return None
+            holds = verdict[1].casefold() in {"true", "yes"}
+            return text, _label(line[verdict.end() :].strip(), names) if holds else None, number
+
+        return read_lines(question, reply, cut_off, entry)
 
     def schema(self, question: Mark) -> None:
         return None

@@ -1,6 +1,7 @@
 """Replies such as `- Oslo | place`, a line each: a third of the tokens of JSON."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from annotary.models.protocol import Listing, quote
@@ -11,6 +12,9 @@ from annotary.questions import Answer, Mark
 EMPTY = "none"
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _NUMBER = re.compile(r"#(\d{1,6})$")
+
+Entry = tuple[str, str | None, int | None]
+"""A line's text, label and occurrence."""
 
 
 class LineStyle:
@@ -33,28 +37,38 @@ class LineStyle:
         return "\n".join(lines) or EMPTY
 
     def read(self, question: Mark, reply: str, cut_off: bool) -> Reading:
-        if cut_off:
-            reply = reply[: reply.rfind("\n") + 1]
-        items = []
-        said_none, whole = False, True
-        for found in re.finditer(r"\S.*", reply):
-            line = found[0].rstrip()
+        def entry(line: str) -> Entry | None:
             text, bar, label = line.rpartition("|")
-            if bar and (text := without_bullet(text, question)):
-                label, number = without_number(label, question)
-                name = None if match_label(label, [_no_label(question)]) else label
-                items.append(Item(text, name, *found.span(), number))
-            elif match_label(without_bullet(label, question), [EMPTY]):
-                said_none = True
-            elif not is_framing(line):
-                whole = False
-        return Reading(tuple(items), whole and (said_none or bool(items)))
+            if not (bar and (text := without_bullet(text, question))):
+                return None
+            label, number = without_number(label, question)
+            return text, None if match_label(label, [_no_label(question)]) else label, number
+
+        return read_lines(question, reply, cut_off, entry)
 
     def schema(self, question: Mark) -> None:
         return None
 
     def constraint(self, question: Mark) -> Listing:
         return in_lines(question, (*(label.name for label in question.labels), _no_label(question)))
+
+
+def read_lines(
+    question: Mark, reply: str, cut_off: bool, entry: Callable[[str], Entry | None]
+) -> Reading:
+    """A line is an entry, says that there is none, or frames the list. Any other is unreadable."""
+    if cut_off:
+        reply = reply[: reply.rfind("\n") + 1]
+    items = []
+    said_none, whole = False, True
+    for found in re.finditer(r"\S.*", reply):
+        if said := entry(line := found[0].rstrip()):
+            items.append(Item(*said[:2], *found.span(), said[2]))
+        elif match_label(without_bullet(line, question).lstrip("| "), [EMPTY]):
+            said_none = True
+        elif not (line.startswith("```") or line.endswith(":")):
+            whole = False
+    return Reading(tuple(items), whole and (said_none or bool(items)))
 
 
 def in_lines(question: Mark, labels: tuple[str, ...]) -> Listing:
@@ -81,10 +95,6 @@ def without_bullet(text: str, question: Mark) -> str:
 def without_number(text: str, question: Mark) -> tuple[str, int | None]:
     number = _NUMBER.search(text) if question.numbered else None
     return (text[: number.start()].strip(), int(number[1])) if number else (text.strip(), None)
-
-
-def is_framing(line: str) -> bool:
-    return line.startswith("```") or line.endswith(":")
 
 
 def _no_label(question: Mark) -> str:

@@ -1,0 +1,122 @@
+"""The commands that annotate: run and eval."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotary.annotator import Annotator
+from annotary.cli.app import SOME_FAILED, DryRun, Gold, Json, Task, app
+from annotary.cli.asking import Asking
+from annotary.cli.cluster import Cluster
+from annotary.cli.flags import Reading, Writing, read_examples, read_gold
+from annotary.cli.groups import with_groups
+from annotary.cli.report import print_estimate, print_report
+from annotary.cli.task_flags import Shaping
+from annotary.cli.watcher import Watcher
+from annotary.document import Document
+from annotary.errors import InputError
+from annotary.estimation import estimate
+from annotary.evaluation import (
+    blank,
+    check_inputs,
+    run_and_score,
+)
+from annotary.formats.reader import files_in
+from annotary.formats.source import STDIN
+
+
+@app.command()
+@with_groups
+def run(
+    task: Task,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="INPUT...", help="Files, folders, or - for standard input."),
+    ] = None,
+    *,
+    text: Annotated[
+        list[str] | None, typer.Option("--text", metavar="TEXT", help="A text to annotate.")
+    ] = None,
+    dry_run: DryRun = False,
+    json: Annotated[
+        bool, typer.Option("--json", help="Print a dry run as one JSON object.")
+    ] = False,
+    shaping: Shaping,
+    asking: Asking,
+    reading: Reading,
+    writing: Writing,
+    cluster: Cluster,
+) -> None:
+    """Annotate texts."""
+    setup = asking.complete(shaping.setup(task))
+    if not (inputs or text):
+        raise InputError('There is no input. Give a file, a folder, - or --text "...".')
+    asking.protect(writing, *inputs or (), setup.examples, shaping.instructions)
+    files = [file for path in inputs or () for file in files_in(path)]
+
+    def documents() -> Iterator[Document]:
+        given = (Document(piece, f"text:{n}") for n, piece in enumerate(text or (), 1))
+        read = reading.documents(setup.task, *files, labelled=bool(setup.task.given))
+        return reading.select(chain(given, read))
+
+    # A file is read through first, so that a broken line stops the run before anything is paid for.
+    streams = any(
+        str(x) == STDIN or (x.exists() and not (x.is_file() or x.is_dir())) for x in files
+    )
+    total = None if streams else sum(1 for _ in documents())
+    if not streams:
+        check_inputs(setup.task, documents())
+    settings = asking.settings(setup, read_examples(setup, reading), reading)
+    if dry_run:
+        return print_estimate(estimate(setup.task, documents(), asking.model, **settings), json)
+    if cluster.ray:
+        failed = cluster.run(setup.task, asking.model, settings, documents, total, writing)
+        raise typer.Exit(SOME_FAILED if failed else 0)
+    watcher = Watcher(setup.task.name, total)
+    with (
+        Annotator(setup.task, asking.model, **settings) as annotator,
+        watcher.summing_up(annotator.usage),
+    ):
+        writing.write(watcher.watch(annotator.stream(documents())))
+    raise typer.Exit(SOME_FAILED if watcher.failed else 0)
+
+
+@app.command("eval")
+@with_groups
+def evaluate(
+    task: Task,
+    gold: Gold,
+    *,
+    raw: Annotated[bool, typer.Option("--raw", help="Ignore gold's words and sentences.")] = False,
+    dry_run: DryRun = False,
+    json: Json = False,
+    shaping: Shaping,
+    asking: Asking,
+    reading: Reading,
+    writing: Writing,
+) -> None:
+    """Annotate the texts of a gold file, and score the result."""
+    setup = asking.complete(shaping.setup(task))
+    if (writing.output or writing.to) and str(writing.path) == STDIN:
+        raise InputError("The scores go to standard output. Name a file with -o for the documents.")
+    asking.protect(writing, gold, setup.examples, shaping.instructions)
+    setup, documents, labels, examples = read_gold(setup, gold, reading, raw)
+    settings = asking.settings(setup, examples, reading)
+    if dry_run:
+        blanks = (blank(setup.task, setup.recipe, document, raw) for document in documents)
+        return print_estimate(estimate(setup.task, blanks, asking.model, **settings), json)
+    watcher = Watcher(setup.task.name, len(documents))
+    with (
+        Annotator(setup.task, asking.model, **settings) as annotator,
+        watcher.summing_up(annotator.usage),
+    ):
+        report, predicted = run_and_score(
+            annotator, documents, labels, raw, reading.seed, watcher.watch
+        )
+    print_report(report, json)
+    if writing.output:
+        writing.write(predicted)
+    raise typer.Exit(SOME_FAILED if watcher.failed else 0)

@@ -1,0 +1,71 @@
+"""The commands that need only files: score and convert."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotary.cli.app import Gold, Json, Task, app
+from annotary.cli.flags import Reading, Rows, To, Writing
+from annotary.cli.groups import with_groups
+from annotary.cli.report import print_report
+from annotary.cli.task_flags import Scoring
+from annotary.errors import InputError
+from annotary.evaluation import (
+    score_documents,
+)
+
+_TWO_COLUMNS = {"entities": "conll", "pos": "tagged"}
+
+
+@app.command()
+@with_groups
+def score(
+    task: Task,
+    gold: Gold,
+    predicted: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="PREDICTED",
+            help="Leave it out if GOLD's last two columns are the gold and predicted tags.",
+        ),
+    ] = None,
+    *,
+    json: Json = False,
+    scoring: Scoring,
+    reading: Reading,
+) -> None:
+    """Score predictions against gold."""
+    scored = scoring.setup(task).task
+    if predicted:
+        right = reading.documents(scored, gold)
+        given = reading.for_other_file().documents(scored, predicted, or_text=True, predicted=True)
+    elif gold.is_file() and scored.name in _TWO_COLUMNS:
+        columns = replace(reading, format=_TWO_COLUMNS[scored.name])
+        right, given = (columns.documents(scored, gold, tag_column=at) for at in (-2, -1))
+    else:
+        raise InputError(
+            "Give GOLD and PREDICTED or, for entities and pos, one file with both as columns."
+        )
+    names = str(gold), str(predicted or gold)
+    print_report(score_documents(scored, right, given, names, reading.select, reading.seed), json)
+
+
+@app.command()
+@with_groups
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A file, a folder or -.")],
+    target: Annotated[Path, typer.Argument(metavar="OUT", help="A file or -.")],
+    *,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Whose labels the file holds.")
+    ] = None,
+    to: To = None,
+    rows: Rows = "annotations",
+    reading: Reading,
+) -> None:
+    """Write documents in another format."""
+    (writing := Writing(target, to, rows)).check(source)
+    documents = reading.documents(Scoring().setup(task).task if task else None, source)
+    writing.write(reading.select(documents))

@@ -1,0 +1,74 @@
+"""Count what a run finds and spends, for its closing summary."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from annotary.ablation.output import dollars
+from annotary.cli.progress import advancing, say
+from annotary.document import Document
+from annotary.models.meter import Usage
+
+
+def say_usage(usage: Usage) -> None:
+    billed, cost = usage.billed, usage.cost
+    cached = f" ({billed.cached:,.0f} from the provider's cache)" if billed.cached else ""
+    why = "the server counted no tokens" if usage.uncounted else "give --price IN,OUT"
+    say(
+        f"{_some(usage.sent, 'request')} answered by the model, and "
+        f"{_some(usage.cache_hits, 'cache hit')}. "
+        f"Tokens: {billed.input:,.0f} in{cached}, {billed.output:,.0f} out. "
+        f"Cost: {dollars(cost)}{f' ({why})' * (cost is None)}."
+    )
+
+
+class Watcher:
+    def __init__(self, layer: str, total: int | None) -> None:
+        self.failed = 0
+        self._layer = layer
+        self._total = total
+        self._began = time.monotonic()
+        self._documents = self._found = self._ungrounded = self._escalated = 0
+        self._first_failure = ""
+        self._notes: dict[str, None] = {}
+
+    def watch(self, documents: Iterable[Document]) -> Iterator[Document]:
+        return map(self.count, advancing(documents, self._total))
+
+    @contextmanager
+    def summing_up(self, usage: Usage) -> Iterator[None]:
+        """However the run ends."""
+        try:
+            yield
+        finally:
+            say(
+                f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
+                f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
+                f"{self.failed:,} failed."
+            )
+            say_usage(usage)
+            if self._escalated:
+                say(f"The language model had a say on {_some(self._escalated, 'passage')}.")
+            for note in self._notes:
+                say(f"Warning: {note}", "yellow")
+            if self.failed:
+                say(f"First failure, {self._first_failure}", "red")
+                say("With the cache on, the same command asks again only for what failed.")
+
+    def count(self, document: Document) -> Document:
+        self._documents += 1
+        kinds = document.relations, document.frames, document.tags, document.arcs, document.verdicts
+        found = sum(item.layer == self._layer for kind in kinds for item in kind)
+        self._found += found or len(document.spans_in(self._layer))
+        self._ungrounded += sum(item.layer == self._layer for item in document.ungrounded)
+        for made in (made for made in document.provenance if made.layer == self._layer):
+            self._notes |= dict.fromkeys(made.notes)
+            self._escalated += len(made.escalated)
+        if errors := document.errors_in(self._layer):
+            self.failed += 1
+            self._first_failure = self._first_failure or f"{document.id}: {errors[0].message}"
+        return document
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

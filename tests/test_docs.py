@@ -1,0 +1,130 @@
+"""Run the manual's examples, each page's in order, with a scripted server for every model.
+
+The tutorial needs a browser, so its test is among the pages'.
+"""
+
+import io
+import json
+import re
+import shlex
+import shutil
+import sys
+from itertools import takewhile
+from pathlib import Path
+from unittest.mock import create_autospec
+
+import pytest
+import typer
+
+from annotary import PausedError, load_recipe, read, write
+from annotary.cli import app
+from annotary.cli.cluster import with_address
+from annotary.integrations import ray
+from annotary.models.openai import OpenAIModel
+from annotary.taskfile import load_task
+from tests.server import KNOWN, items_of, marks, passage_of, sheet
+from tests.support import frame_files, marked, saved
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAUSES = "--batch-out"
+ONLY_PARSED = {"--ray", "frames"}
+"""These need a cluster or the internet."""
+SENTENCES = [
+    "[Ada|person] left [Oslo|place] .",
+    "[Bergen|place] is wet .",
+    "Nobody came .",
+    "[Ada|person] saw [Bergen|place] .",
+]
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def any_answer(body):
+    """A well-formed reply to any request: the first option, and the names that it knows."""
+    if "| True |" in (instructions := body["messages"][0]["content"]):
+        return "none"
+    if "##" in instructions:
+        return passage_of(body)
+    if "response_format" not in body:
+        return "positive"  # It serves as a reason, too.
+    fields = body["response_format"]["json_schema"]["schema"]["properties"]
+    if "label" in fields or "answer" in fields:
+        return json.dumps({key: x.get("enum", ["A"])[0] for key, x in fields.items()})
+    label = next(iter(fields.values()))["items"]["properties"]["label"].get("enum", ["0"])[0]
+    if "answers" in fields:
+        return sheet([label] * len(items_of(body)))
+    return marks(*((x, label) for x in re.findall("|".join(KNOWN), passage_of(body))))
+
+
+@pytest.fixture
+def workplace(monkeypatch, server):
+    """The files that the examples name."""
+    server.script = any_answer
+    monkeypatch.setattr(
+        "annotary.models.service.open_model", lambda *_: OpenAIModel("gpt-4.1", server.url, {}, 60)
+    )
+    monkeypatch.setattr("annotary.models.spec.Lender.lend", lambda self, model, _: model)
+    monkeypatch.setattr("annotary.student.fitting._epochs", lambda *_: 1)
+    monkeypatch.setattr("annotary.review.server.serve", lambda *_: None)
+    monkeypatch.setattr(ray, "annotate_dataset", create_autospec(ray.annotate_dataset))
+    shutil.copytree(ROOT / "examples", "examples")
+    shutil.copytree(ROOT / "tests/fixtures/release1/student", "names")
+    shutil.make_archive("propbank-frames", "zip", frame_files())
+    gold = [marked(x, str(n)) for n, x in enumerate(SENTENCES)]
+    for name in "train.conll dev.conll other.conll gold.jsonl out.jsonl out.reviewed.jsonl".split():
+        write(gold, name)
+    write(gold, "export.json", format="labelstudio")
+    for name in "reviews", "in", "more", "train", "dev":
+        saved(f"{name}.csv", "text,body,label\nAda came.,Ada came.,positive\nNo.,No.,negative\n")
+    for folder in "news", "notes":
+        Path(folder).mkdir()
+        saved(f"{folder}/a.txt", "Ada moved to Oslo.")
+    saved("trace.jsonl", "")
+
+
+def run_commands(block, monkeypatch):
+    command = typer.main.get_command(app)
+    for line in block.replace("\\\n", "").splitlines():
+        words = shlex.split(line.removeprefix("$ "), comments=True) if "annotary " in line else []
+        piped = list(takewhile("annotary".__ne__, words))
+        if not (words := with_address(words[len(piped) + 1 :])):
+            continue
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("".join(piped[1:2]).encode())))
+        if ONLY_PARSED & set(words):
+            command.commands[words[0]].make_context(words[0], words[1:])
+        elif PAUSES in words:
+            with pytest.raises(PausedError):
+                command.main([*words, "--cache", "empty.sqlite"], standalone_mode=False)
+        else:
+            assert not command.main(words, standalone_mode=False), line
+
+
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if blocks_of(x) and x.stem != "tutorial"], ids=lambda x: x.stem
+)
+def test_the_examples_run(page, workplace, monkeypatch):
+    for language, block in blocks_of(page):
+        if language in {"sh", "console"}:
+            run_commands(block, monkeypatch)
+        elif language == "python":
+            exec(block, {"dataset": None})
+        elif language == "json":
+            (document,) = read(saved("example.jsonl", [json.loads(block)]))
+            assert document.annotated
+        elif re.search(r"^task =", block, re.M):
+            assert load_task(saved("example.toml", block)).task.labels or "examples" in block
+        else:
+            assert load_recipe(saved("example.toml", block), "sentiment").settings()
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda x: x.stem)
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        assert (target := page.parent / file if file else page).exists()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert heading in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles]
