@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO_MODEL ?= local:HuggingFaceTB/SmolLM2-360M-Instruct
 
-.PHONY: demo test lint
+.PHONY: demo test lint lock
 
 demo: .venv/ready
 	FORCE_COLOR=1 $(BIN)/annotary run entities examples/article.txt \
@@ -17,7 +17,12 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/ready: pyproject.toml constraints.txt
+# Pins are kept unless pyproject.toml rules them out. Needs uv.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate \
+		--constraint constraints.txt --custom-compile-command 'make lock' -q -o requirements.lock
+
+.venv/ready: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,anthropic,documents,xlsx,spacy,ray,dev]'
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[local,anthropic,documents,xlsx,spacy,ray,dev]'
 	touch $@
