@@ -40,9 +40,20 @@ def reference():
 
 
 @pytest.mark.parametrize(
-    ("precision", "tolerance"), [("float32", 0.001), ("bfloat16", 0.1), ("int8", 0.15)]
+    ("precision", "tolerance", "in_parts"),
+    [
+        ("float32", 0.001, False),
+        ("float32", 0.001, True),
+        ("bfloat16", 0.1, False),
+        ("int8", 0.15, False),
+    ],
 )
-def test_batches_that_share_a_prefix_agree_with_transformers(reference, precision, tolerance):
+def test_batches_that_share_a_prefix_agree_with_transformers(
+    reference, precision, tolerance, in_parts, monkeypatch
+):
+    if in_parts:
+        monkeypatch.setattr("annotary.models.local.scheduler._TOKENS_A_PASS_ON_A_CPU", 25)
+        monkeypatch.setattr("annotary.models.local.attention._ROWS_A_STEP", 7)
     if precision == "int8" and not is_supported():
         pytest.skip("8-bit layers need an x86 processor.")
 

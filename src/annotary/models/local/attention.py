@@ -4,7 +4,7 @@ A sequence is a list of *slots* in the pool, so two sequences with a common pref
 The tokens of many sequences pass through the network as one unpadded row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ Pool = dict[nn.Module, Tensor]
 
 _UNSEEN = 1 << 30
 _ROWS_A_COPY = 16  # Copying a slot costs about as much as this many queries attending to it.
+_ROWS_A_STEP = 128  # A mask saves no work, so early rows are not given the slots of later ones.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Chunk:
     @property
     def positions(self) -> range:
         return range(len(self.slots) - self.fresh, len(self.slots))
+
+    def in_steps(self, size: int) -> Iterator["Chunk"]:
+        for start in self.positions[::size]:
+            yield Chunk(slots := self.slots[: start + size], len(slots) - start)
 
 
 @dataclass
@@ -67,7 +72,8 @@ class Pass:
         self.written = torch.tensor(written, device=device)
         self.blocks: list[_Block] = []
         together: list[Tensor] = []
-        for chunk in chunks:
+        step = _ROWS_A_STEP if device.type == "cpu" else len(written)
+        for chunk in (part for whole in chunks for part in whole.in_steps(step)):
             slots, order = torch.tensor(chunk.slots), torch.arange(len(chunk.slots))
             here = order[-chunk.fresh :, None]
             if chunk.fresh * (self.size - len(slots)) > _ROWS_A_COPY * len(slots):

@@ -51,7 +51,7 @@ class _Rounding:
         if self._last is None or self._last[0] is not inputs:
             rotated, peak = self.rotate(inputs)
             scale = peak / (self.zero - 1)
-            rounded = rotated.div_(scale).add_(self.zero + 0.5).to(torch.int32).to(torch.uint8)
+            rounded = rotated.div_(scale).add_(self.zero + 0.5).to(torch.int16).to(torch.uint8)
             self._last = inputs, rounded, scale.to(inputs.dtype)
         return self._last[1:]
 

@@ -16,7 +16,8 @@ Program = Steps[Reply]
 # slots. These limits are where the two balance on a CPU.
 _MAX_SEQUENCES = 32
 _MAX_UNSHARED_SLOTS = 4096
-_MAX_TOKENS_A_PASS = 768
+# A longer prompt goes through in parts, or a CPU would page in fresh memory for every layer.
+_TOKENS_A_PASS_ON_A_CPU, _TOKENS_A_PASS = 512, 2048
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class _Sequence:
 class Scheduler:
     def __init__(self, network: Network) -> None:
         self._network = network
+        self._most = _TOKENS_A_PASS_ON_A_CPU if network.device.type == "cpu" else _TOKENS_A_PASS
         self._running: list[_Sequence] = []
         self._finished: deque[_Sequence] = deque(maxlen=1)  # Keeps the shared prefix when idle.
 
@@ -45,7 +47,7 @@ class Scheduler:
         return (
             len(self._running) < _MAX_SEQUENCES
             and unshared < _MAX_UNSHARED_SLOTS
-            and waiting < _MAX_TOKENS_A_PASS
+            and waiting < self._most
         )
 
     def start(self, program: Program, result: Future[Reply]) -> None:
@@ -62,18 +64,21 @@ class Scheduler:
         self._running.append(sequence)
 
     def step(self) -> None:
-        """One forward pass for every running reply."""
+        """One forward pass, for as many of the running replies as it has room for."""
         taken = set().union(*(s.slots for s in (*self._running, *self._finished)))
         free = (slot for slot in count() if slot not in taken)
         tokens: list[int] = []
-        chunks = []
+        chunks: dict[_Sequence, Chunk] = {}
         for sequence in self._running:
-            fresh = sequence.tokens[len(sequence.slots) :]
-            sequence.slots += islice(free, len(fresh))
-            tokens += fresh
-            chunks.append(Chunk(sequence.slots, len(fresh)))
-        rows = self._network.advance(tokens, chunks).numpy()
-        for sequence, row in zip(list(self._running), rows, strict=True):
+            done, room = len(sequence.slots), self._most - len(tokens)
+            if fresh := sequence.tokens[done : done + room]:
+                sequence.slots += islice(free, len(fresh))
+                tokens += fresh
+                chunks[sequence] = Chunk(sequence.slots, len(fresh))
+        rows = self._network.advance(tokens, list(chunks.values())).numpy()
+        for sequence, row in zip(chunks, rows, strict=True):
+            if len(sequence.slots) < len(sequence.tokens):
+                continue
             try:
                 kept, added = sequence.program.send(row)
                 sequence.tokens[kept:], sequence.slots[kept:] = added, []
