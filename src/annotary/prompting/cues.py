@@ -21,7 +21,8 @@ _STRONGEST = 6.0
 _SAME_LABELS = 0.85, -0.5
 _OTHER_LABELS = 0.35, 0.3
 
-_Counts = Counter[tuple[str, Hashable, bool | str]]
+_Key = tuple[str, Hashable, bool | str]
+_Counts = Counter[_Key]
 
 
 class Cues:
@@ -69,6 +70,7 @@ class Cues:
     def _count(self, lessons: Iterable[Lesson]) -> _Counts:
         counts: _Counts = Counter()
         for lesson in lessons:
+            seen: list[_Key] = []
             passage, spans = lesson.question.passage, lesson.answer.spans
             owners = {at: span for span in spans for at in range(span.start, span.end)}
             previous = None
@@ -79,15 +81,16 @@ class Cues:
                 joins = owner is not None and owner is previous
                 word = passage.text[start:end].casefold()
                 if owner:
-                    counts["label", word, owner.label] += 1
+                    seen.append(("label", word, owner.label))
                 if previous:
-                    counts.update(("joins", context, joins) for context in shapes + forms)
+                    seen += [("joins", context, joins) for context in shapes + forms]
                 if not joins:
                     # Shapes speak for unknown words, and those behave as rare words do.
                     rare = self._frequency[word] <= _RARE
                     contexts = (shapes if rare else shapes[:1]) + forms
-                    counts.update(("opens", context, owner is not None) for context in contexts)
+                    seen += [("opens", context, owner is not None) for context in contexts]
                 previous = owner
+            counts.update(seen)
         return counts
 
 

@@ -49,18 +49,20 @@ class LexicalRetriever:
 
     def rank(self, group: Sequence[Question]) -> Iterator[int]:
         weights = {term: self._weights[term] for term in _terms(group[0]) if term in self._weights}
-        shared, kinship = np.zeros((2, len(self._examples)))
+        shared, kinship, scores = np.zeros((3, len(self._examples)))
         for term, weight in weights.items():
-            shared[self._holders[term]] += weight
-        for trait in _traits(group[0]):
+            np.add.at(shared, self._holders[term], weight)
+        for trait in (traits := _traits(group[0])):
             kinship[self._holders.get(trait, [])] += _KIN_WEIGHT
         for _ in self._examples:
-            best = int((shared * self._brevity + kinship).argmax())
+            np.multiply(shared, self._brevity, out=scores)
+            best = int((scores + kinship if traits else scores).argmax())
             yield best
             shared[best] = -np.inf
             for term in _terms(self._examples[best][0].question):
                 if term in weights:
-                    shared[self._holders[term]] -= weights[term] * (1 - _COVERED_WEIGHT)
+                    loss = weights[term] * (1 - _COVERED_WEIGHT)
+                    np.subtract.at(shared, self._holders[term], loss)
                     weights[term] *= _COVERED_WEIGHT
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -54,6 +55,7 @@ def split_at(words: list[Range], places: Iterable[Range]) -> list[Range]:
     ]
 
 
+@lru_cache(maxsize=1 << 16)
 def shape(word: str) -> str:
     if not any(map(str.isalpha, word)):
         return "0" if any(map(str.isdigit, word)) else word[:1]
