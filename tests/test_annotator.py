@@ -2,6 +2,7 @@ import asyncio
 from dataclasses import replace
 from itertools import count, islice
 
+import pandas
 import pytest
 
 import annotary
@@ -62,7 +63,7 @@ def test_labels_default_to_those_of_the_examples(annotator):
     [
         ({"labels": []}, "no labels"),
         ({"model": "gpt-4"}, "does not name a provider"),
-        ({"examples": [marked("[Bo|PER] ran.")]}, "--label-map PER=person"),
+        ({"examples": [marked("[Bo|PER] ran.")]}, "--label-map OLD=person"),
         ({"examples": [annotary.Document("Unlabelled.")]}, "no annotated entities"),
         ({"recipe": "unknown"}, "no recipe"),
         ({"shots": -1}, "shots must be"),
@@ -73,3 +74,9 @@ def test_labels_default_to_those_of_the_examples(annotator):
 def test_a_wrong_set_up_fails_when_built(annotator, settings, message):
     with pytest.raises(InputError, match=message):
         annotator(**settings)
+
+
+def test_a_whole_table_is_not_taken_for_its_column_names(annotator):
+    for table in pandas.DataFrame(columns := {"text": ["Oslo"]}), columns:
+        with pytest.raises(InputError, match="from_frame"):
+            annotator().stream(table)

@@ -92,7 +92,9 @@ def run_commands(block, monkeypatch):
         piped = list(takewhile("annotary".__ne__, words))
         if not (words := with_address(words[len(piped) + 1 :])):
             continue
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("".join(piped[1:2]).encode())))
+        monkeypatch.setattr(
+            sys, "stdin", io.TextIOWrapper(io.BytesIO("".join(piped[1:2]).encode()))
+        )
         if ONLY_PARSED & set(words):
             command.commands[words[0]].make_context(words[0], words[1:])
         elif PAUSES in words:
@@ -124,7 +126,8 @@ def test_the_examples_run(page, workplace, monkeypatch):
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
     for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        assert (target := page.parent / file if file else page).exists()
+        target = page.parent / file if file else page
+        assert target.exists()
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert heading in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles]

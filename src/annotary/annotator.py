@@ -25,6 +25,7 @@ from annotary.recipes.files import load_recipe
 from annotary.recipes.recipe import Recipe
 from annotary.retrieval.demonstrations import Shown
 from annotary.runners import PENDING, Parts, runner_for
+from annotary.tasks.labels import remedy
 from annotary.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -142,6 +143,11 @@ class Annotator:
         """Annotate texts concurrently, and yield them in order. Only a few are held at a time."""
         if isinstance(texts, str):
             raise InputError("stream takes many texts. For one, call the annotator itself.")
+        if hasattr(texts, "columns") or isinstance(texts, Mapping):
+            raise InputError(
+                "stream takes texts, and this would give it the names of the columns. Give one "
+                "column, or stream(annotary.from_frame(table))."
+            )
         if not self._close.alive:
             raise InputError("This annotator is closed. Make a new one.")
         return self._deliver(self._runner.stream(map(_as_document, texts)))
@@ -236,7 +242,12 @@ def _check_examples(task: Task, examples: list[Document]) -> None:
     if found and len(lacking) == len(task.labels):
         raise InputError(
             f"The examples have none of the labels asked for. Theirs are {', '.join(found)}. "
-            f"Rename them, as in --label-map {found[0]}={lacking[0]}."
+            + remedy(lacking[0], found)
         )
     if found and lacking:
         log.warning("No example shows %s, so the model may overlook it.", ", ".join(lacking))
+    if unasked := [name for name in found if name not in task.names]:
+        log.warning(
+            "The examples also have %s, which was not asked for. The model is shown them without.",
+            ", ".join(unasked[:10]),
+        )

@@ -22,6 +22,7 @@ from annotary.scoring.calibration import calibration_error
 from annotary.scoring.mistakes import summarise
 from annotary.scoring.report import Report
 from annotary.strategies.cascade import Allowance
+from annotary.tasks.labels import remedy
 from annotary.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -118,7 +119,7 @@ def check_labels(task: Task, found: Sequence[str], name: str) -> None:
     if lacking := [label.name for label in task.labels if label.name not in found]:
         raise InputError(
             f'{name} has no label "{lacking[0]}". Its labels are {", ".join(found) or "none"}. '
-            f"Use those, or rename them, as in --label-map {next(iter(found), 'OLD')}={lacking[0]}."
+            + remedy(lacking[0], found)
         )
 
 

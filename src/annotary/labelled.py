@@ -13,7 +13,8 @@ log = logging.getLogger(__name__)
 _COLUMN = "Name the column of labels with --label-column."
 _REMEDIES = {
     "entities": (
-        "Give CoNLL columns, or JSON Lines such as "
+        "Give CoNLL columns, a table with the columns text, annotation and label, or JSON Lines "
+        "such as "
         '{"text": "Ada left.", "entities": [{"text": "Ada", "label": "person"}]}.'
     ),
     "relations": 'Give SpERT or DyGIE files, or JSON Lines with "entities" and "relations".',
@@ -46,7 +47,8 @@ def labelled(source: Source, task: Task, name: str | None = None) -> list[Docume
 def annotated_only(documents: list[Document], layer: str, name: str) -> list[Document]:
     kept = [document for document in documents if layer in document.annotated]
     if not kept:
-        raise InputError(f"{name} holds no annotated {layer}. {_REMEDIES.get(layer, '')}".strip())
+        what = f"labels for {layer}" if _REMEDIES.get(layer) == _COLUMN else f"annotated {layer}"
+        raise InputError(f"{name} holds no {what}. {_REMEDIES.get(layer, '')}".strip())
     if left := len(documents) - len(kept):
         log.warning("%s: leaving out documents with no annotated %s (%d).", name, layer, left)
     return kept

@@ -1,6 +1,7 @@
 """A task by its name, or from a TOML file of labels, descriptions and settings."""
 
 import inspect
+import logging
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ from annotary.tasks.qa import QA
 from annotary.tasks.relations import Relations
 from annotary.tasks.roles import Roles
 from annotary.tasks.task import Task
+
+log = logging.getLogger(__name__)
 
 _KINDS = Entities, Relations, Events, POS, Dependencies, Roles, QA, Choice, NLI, Classify, Sentiment
 TASKS: dict[str, type[Task]] = {kind.name: kind for kind in _KINDS}
@@ -81,6 +84,7 @@ def load_task(name: str, labels: Labels = (), **settings: Any) -> Setup:
     try:
         file = _File.model_validate(tomllib.loads(text))
         own = file.model_dump(exclude_unset=True, exclude={"version", "task", "examples", "recipe"})
+        _warn_of_strays(path, own)
         if file.frames:
             own["frames"] = path.parent / Path(file.frames).expanduser()
         task = _build(file.task, own | settings)
@@ -123,6 +127,16 @@ def _build(name: str, settings: Mapping[str, Any]) -> Task:
     if unknown := [key for key in settings if key not in known]:
         raise InputError(f'{kind.name} has no setting "{unknown[0]}". It takes {", ".join(known)}.')
     return kind(**settings)
+
+
+def _warn_of_strays(path: Path, settings: Mapping[str, Any]) -> None:
+    """In TOML, a line added at the end belongs to the last table."""
+    for table, keys in settings.items():
+        for key in sorted(keys.keys() & _File.model_fields) if isinstance(keys, dict) else ():
+            log.warning(
+                '%s: "%s" is read as one of [%s]. If it is the setting, move it above all tables.',
+                *(path, key, table),
+            )
 
 
 def _explain(error: ValidationError) -> str:

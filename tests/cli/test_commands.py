@@ -118,15 +118,49 @@ def test_convert_there_and_back(cli):
         ("run entities a.txt --labels a=one,b", "rest of a description"),
         ("run poems a.txt", 'no task "poems"'),
         ("eval entities gold.conll --labels person", 'gold.conll has no label "person"'),
+        ("eval entities gold.conll --labels pers", 'Did you mean "PER"?'),
+        (f"{RUN} latin.txt", "latin.txt, line 1: This is not utf-8 text"),
         ("eval entities a.txt", "a.txt holds no annotated entities"),
     ],
 )
 def test_bad_input_gets_one_message_and_costs_nothing(cli, server, command, message):
     Path("broken.jsonl").write_text('{"text": "Oslo"}\n{"text"\n')
+    Path("latin.txt").write_bytes("Müller left Oslo.".encode("cp1252"))
     result = cli(command, server.flags, status=2)
     assert message in result.stderr
     assert (len(result.stderr.splitlines()), result.stdout, server.requests) == (1, "", [])
     assert Path("a.txt").read_text() == "Ada moved to Oslo."
+
+
+def test_a_text_in_place_of_a_file_is_told_where_it_belongs(cli):
+    assert "with --text" in cli(RUN, ["Ada moved to Oslo."], status=2).stderr
+
+
+def test_likely_slips_are_each_named_once(cli, server):
+    Path("notes").mkdir()
+    Path("notes/a.txt").write_text(" ")
+    Path("notes/out.csv").write_text("text\nOslo\n")
+    Path("t.toml").write_text(
+        'task = "entities"\nexamples = ["[Oslo](place) and [Bergen](palce)"]\n'
+        '[labels]\nplace = "a town"\ninstructions = "Be brief."\n'
+    )
+    said = cli("run t.toml notes", server.flags).stderr
+    slips = (
+        "as in out.csv",
+        "also have palce",
+        '"instructions" is read as one of',
+        "1 document had no",
+    )
+    assert [said.count(slip) for slip in slips] == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("annotary run ent", ["entities"]), ("annotary convert a b --to x", ["xlsx"])],
+)
+def test_the_shell_completes(cli, typed, offered):
+    asked = {"COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
+    assert cli("--", _ANNOTARY_COMPLETE="complete_bash", **asked).stdout.split() == offered
 
 
 def test_no_key_gives_the_command_to_type(cli):

@@ -1,5 +1,6 @@
 """The commands that annotate: run and eval."""
 
+import os
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -34,7 +35,7 @@ def run(
     task: Task,
     inputs: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="INPUT...", help="Files, folders, or - for standard input."),
+        typer.Argument(metavar="INPUT", help="Files, folders, or - for standard input."),
     ] = None,
     *,
     text: Annotated[
@@ -54,8 +55,12 @@ def run(
     setup = asking.complete(shaping.setup(task))
     if not (inputs or text):
         raise InputError('There is no input. Give a file, a folder, - or --text "...".')
-    asking.protect(writing, *inputs or (), setup.examples, shaping.instructions)
     files = [file for path in inputs or () for file in files_in(path)]
+    if typed := [x for x in files if " " in str(x) and not os.path.exists(x)]:  # noqa: PTH110
+        raise InputError(
+            f'There is no file "{str(typed[0])[:60]}". Check the path, or give a text with --text.'
+        )
+    asking.protect(writing, *inputs or (), setup.examples, shaping.instructions)
 
     def documents() -> Iterator[Document]:
         given = (Document(piece, f"text:{n}") for n, piece in enumerate(text or (), 1))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from annotary.cli.parsing import one_of
 from annotary.taskfile import TASKS
 
 SOME_FAILED = 1
@@ -17,7 +18,12 @@ app = typer.Typer(
 )
 
 Task = Annotated[
-    str, typer.Argument(metavar="TASK", help=f"{', '.join(TASKS)}, or a .toml task file.")
+    str,
+    typer.Argument(
+        metavar="TASK",
+        help=f"{', '.join(TASKS)}, or a .toml task file.",
+        autocompletion=one_of(TASKS),
+    ),
 ]
 Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The right annotations.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from annotary.cli.parsing import flag, pairs, pieces
+from annotary.cli.parsing import flag, one_of, pairs, pieces
 from annotary.document import Document
 from annotary.errors import InputError
 from annotary.evaluation import check_inputs, fit_to_gold, select
@@ -20,14 +20,26 @@ from annotary.labelled import labelled
 from annotary.taskfile import Setup
 from annotary.tasks.task import Task
 
-To = Annotated[str | None, flag("Output", "--to", "FORMAT", f"One of {', '.join(FORMATS)}.")]
+To = Annotated[
+    str | None,
+    flag(
+        "Output", "--to", "FORMAT", f"One of {', '.join(FORMATS)}.", autocompletion=one_of(FORMATS)
+    ),
+]
 Rows = Annotated[str, flag("Output", "--rows", "WHAT", f"A table's rows: {' or '.join(SHAPES)}.")]
 
 
 @dataclass(frozen=True)
 class Reading:
     format: Annotated[
-        str | None, flag("Input", "--from", "FORMAT", f"One of {', '.join(INPUTS)}.")
+        str | None,
+        flag(
+            "Input",
+            "--from",
+            "FORMAT",
+            f"One of {', '.join(INPUTS)}.",
+            autocompletion=one_of(INPUTS),
+        ),
     ] = None
     text_column: Annotated[
         str, flag("Input", "--text-column", "NAME", "The column or field that holds the text.")

@@ -1,13 +1,16 @@
 """Declare flags, and parse their values."""
 
 import json
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import typer
 
 from annotary.errors import InputError
 from annotary.questions import Label
+
+log = logging.getLogger(__name__)
 
 
 def flag(panel: str, name: str, metavar: str | None, help: str, **settings: Any) -> Any:
@@ -30,7 +33,18 @@ def parse_labels(given: list[str] | None, flag: str = "--labels") -> list[Label]
                 )
             name, _, description = piece.partition("=")
             labels.append(Label(name.strip(), description.strip()))
+    if len(labels) == 1 and ";" in labels[0].name:
+        log.warning('"%s" is one label. To give several, put commas between them.', labels[0].name)
     return labels
+
+
+def one_of(choices: Iterable[str]) -> Callable[[str], list[str]]:
+    """For the shell's completion."""
+
+    def complete(incomplete: str) -> list[str]:
+        return [choice for choice in choices if choice.startswith(incomplete)]
+
+    return complete
 
 
 def pieces(values: list[str] | None) -> list[str]:

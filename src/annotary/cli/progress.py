@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ from annotary.formats.terminal import printable
 
 _console = Console(stderr=True, soft_wrap=True)
 _SECONDS_BETWEEN_LINES = 15
+_MOST_ALIKE = 10
 
 
 def say(message: str, style: str = "") -> None:
@@ -22,11 +24,20 @@ def say(message: str, style: str = "") -> None:
 
 
 class LogHandler(logging.Handler):
+    """A warning is given once, though a file is read twice, and only so many of one kind."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._given: dict[object, set[str]] = defaultdict(set)
+
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            say(f"Warning: {record.getMessage()}", "yellow")
-        else:
-            say(record.getMessage(), "dim")
+        message, given = record.getMessage(), self._given[record.msg]
+        if record.levelno < logging.WARNING:
+            say(message, "dim")
+        elif message not in given and len(given) < _MOST_ALIKE:
+            given.add(message)
+            last = " Further warnings of this kind are not shown." * (len(given) == _MOST_ALIKE)
+            say(f"Warning: {message}{last}", "yellow")
 
 
 @contextmanager

@@ -47,7 +47,8 @@ def print_report(report: Report, as_json: bool) -> None:
     rule = report.scores.get("tag_rule")
     console.print(
         f"[bold]{report.metric} {report.score:.2f}[/] (documents: {report.documents:,}, failed: "
-        f"{report.failed:,})." + (f" Tags are read by {rule}'s rule." if rule else ""),
+        f"{report.failed:,})."
+        + (f" A column file's tags are read by {rule}'s rule." if rule else ""),
         soft_wrap=True,
     )
 

@@ -37,7 +37,7 @@ class Scoring:
 @dataclass(frozen=True)
 class Shaping(Scoring):
     instructions: Annotated[
-        Path | None, flag("Task", "--instructions", "FILE", "Your guidelines, as text.")
+        Path | None, flag("Task", "--instructions", "FILE", "A text file of your guidelines.")
     ] = None
     nested: Annotated[
         bool, flag("Task", "--nested", None, "entities: let one lie inside another.")

@@ -23,7 +23,7 @@ from annotary.training import DEFAULT_ENCODER, check_output, train
 def train_student(
     task: Task,
     examples: Annotated[
-        list[Path], typer.Argument(metavar="EXAMPLES...", help="Gold, the output of run, or both.")
+        list[Path], typer.Argument(metavar="EXAMPLES", help="Gold, the output of run, or both.")
     ],
     *,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Save it here.")],

@@ -28,7 +28,7 @@ class Watcher:
         self._layer = layer
         self._total = total
         self._began = time.monotonic()
-        self._documents = self._found = self._ungrounded = self._escalated = 0
+        self._documents = self._found = self._ungrounded = self._escalated = self._empty = 0
         self._first_failure = ""
         self._notes: dict[str, None] = {}
 
@@ -41,12 +41,15 @@ class Watcher:
         try:
             yield
         finally:
+            noun = "relation" if self._layer == "relations" else "annotation"
             say(
                 f"{_some(self._documents, 'document')} in {time.monotonic() - self._began:.1f} s: "
-                f"{_some(self._found, 'annotation')}, {self._ungrounded:,} ungrounded, "
+                f"{_some(self._found, noun)}, {self._ungrounded:,} ungrounded, "
                 f"{self.failed:,} failed."
             )
             say_usage(usage)
+            if self._empty:
+                say(f"Warning: {_some(self._empty, 'document')} had no text.", "yellow")
             if self._escalated:
                 say(f"The language model had a say on {_some(self._escalated, 'passage')}.")
             for note in self._notes:
@@ -57,6 +60,7 @@ class Watcher:
 
     def count(self, document: Document) -> Document:
         self._documents += 1
+        self._empty += not document.text.strip()
         kinds = document.relations, document.frames, document.tags, document.arcs, document.verdicts
         found = sum(item.layer == self._layer for kind in kinds for item in kind)
         self._found += found or len(document.spans_in(self._layer))

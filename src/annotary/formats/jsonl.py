@@ -15,8 +15,9 @@ from annotary.formats.source import MAX_LINE, Lines, Options
 
 
 def first_record(lines: Lines) -> dict[str, Any] | None:
+    line = lines.first()
     try:
-        record = from_json(lines.first())
+        record = from_json(line)
     except ValueError:
         return None
     return record if isinstance(record, dict) else None

@@ -1,5 +1,6 @@
 """Entities, relations and events as a user writes them in JSON: with offsets, or just as text."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 from annotary.document import Argument, Document, Frame, Relation, Span
 from annotary.errors import InputError
 from annotary.grounding.placement import ground, ground_each
+from annotary.grounding.search import Search
 from annotary.questions import Marked, Mention
 from annotary.spanset import SpanSet
 from annotary.text.passages import Passage
+
+log = logging.getLogger(__name__)
 
 _SPAN = 'Write {"start": 0, "end": 3, "label": "person"} or {"text": "Ada", "label": "person"}.'
 _RELATION = 'Write {"head": "Ada", "tail": "Oslo", "label": "lives in"}.'
@@ -23,6 +27,7 @@ def with_entities(document: Document, entries: list[Any], links: list[Any] | Non
     mentions = [place for place in places if isinstance(place, Mention)]
     found = iter(_ground(document, mentions))
     marked = [next(found) if isinstance(place, Mention) else place for place in places]
+    _warn_of_repeats(document, mentions, marked)
     spans = SpanSet(document, "entities")
     for place in sorted(marked, key=lambda place: (place.start, place.end)):
         spans.add(place)
@@ -92,6 +97,21 @@ def _ground(document: Document, mentions: Sequence[Mention]) -> list[Marked]:
         else _near(document, mention.text, mention.label, None)
         for at, mention in enumerate(mentions)
     ]
+
+
+def _warn_of_repeats(document: Document, mentions: list[Mention], marked: list[Marked]) -> None:
+    repeated = [x.text for x in mentions if document.text.count(x.text) > 1]
+    if not repeated:
+        return
+    search = Search(Passage.whole(document))
+    taken = {at for span in marked for at in range(span.start, span.end)}
+    for text in dict.fromkeys(repeated):
+        if any(taken.isdisjoint(range(*place)) for place in search.best(text)):
+            log.warning(
+                '"%s" occurs in %s more often than it is listed, and the others count as no '
+                "entity. List a mention each time, or give offsets.",
+                *(text, document.id),
+            )
 
 
 def _near(document: Document, entry: Any, label: str, near: int | None) -> Marked:

@@ -15,12 +15,13 @@ from annotary.formats.exchange.brat import is_brat, read_brat
 from annotary.formats.exchange.spacy_docs import read_docbin
 from annotary.formats.jsonl import first_record, read_jsonl
 from annotary.formats.lines import NUMBERED_FILE, looks_labelled, read_lines
+from annotary.formats.marked_rows import gather
 from annotary.formats.office import read_docx, read_html, read_pdf
 from annotary.formats.parquet import read_parquet
 from annotary.formats.records import first_key, text_names
 from annotary.formats.relabel import relabel
-from annotary.formats.source import STDIN, Lines, Options, open_lines
-from annotary.formats.tables import read_table
+from annotary.formats.source import STDIN, Lines, Options, name_of, open_lines
+from annotary.formats.tables import has_column, read_table
 from annotary.formats.treebanks.brackets import bracket_layout, read_brackets
 from annotary.formats.treebanks.numbered import CONLL2009, CONLLU, numbered_layout, read_numbered
 from annotary.formats.treebanks.tagged import looks_tagged, read_tagged
@@ -76,6 +77,9 @@ EXTENSIONS = {
     }.items()
     for extension in extensions.split()
 }
+_TABLES = {"csv", "tsv", "xlsx"}
+_WHOLE = {"text", "html", "pdf", "docx"}
+"""The formats in which a file is one document."""
 _LONGEST_ROW = 1_000_000
 _NOT_TEXT = {".doc", ".odt", ".rtf", ".xls", ".ods", ".zip"}
 
@@ -124,10 +128,18 @@ def read_with(
         if named == "brat":
             yield from read_brat(file, options, encoding)
         elif named in _BINARY:
-            yield from _BINARY[named](file, options)
+            yield from _gathered(_BINARY[named](file, options), named, file, options)
         else:
             with open_lines(file, encoding) as lines:
-                yield from READERS[format or _detect(file, lines, options)](lines, options)
+                named = format or _detect(file, lines, options)
+                yield from _gathered(READERS[named](lines, options), named, file, options)
+
+
+def _gathered(
+    documents: Iterator[Document], format: str, file: Path, options: Options
+) -> Iterator[Document]:
+    marks = format in _TABLES and options.task == "entities" and options.labelled
+    return gather(documents, Path(name_of(file)).name) if marks else documents
 
 
 def files_in(path: Path, quiet: bool = False) -> list[Path]:
@@ -154,6 +166,12 @@ def files_in(path: Path, quiet: bool = False) -> list[Path]:
         )
     if not quiet and (skipped := sorted(set(visible) - set(known))):
         log.warning("Skipping files of other kinds (%d), such as %s.", len(skipped), skipped[0])
+    kinds = {EXTENSIONS[_suffix(file)]: file for file in known}
+    if not quiet and kinds.keys() & _WHOLE and (rowed := sorted(kinds.keys() - _WHOLE)):
+        log.warning(
+            "%s holds records beside its texts, as in %s. Each is read as a document too.",
+            *(path, kinds[rowed[0]].name),
+        )
     return known
 
 
@@ -169,11 +187,13 @@ def _detect(file: Path, lines: Lines, options: Options) -> str:
         suffix not in EXTENSIONS or first_key(record, text_names(options)) or layout_of(record)
     ):
         return "jsonl"
-    has_header = format == "tsv" and first_key(lines.first().split("\t"), text_names(options))
-    if has_header or format not in {"text", "tsv", "conll"}:
+    titled = format == "tsv" and first_key(lines.first().split("\t"), text_names(options))
+    if titled or format not in {"text", "tsv", "conll"}:
         return format
     if format == "text" and any(len(line) > _LONGEST_ROW for line in head()):
         return format
+    if format == "text" and options.text_column != "text" and has_column(lines, options):
+        return "tsv"
     if layout := bracket_layout(head()) or numbered_layout(head()):
         return layout
     if options.task == "pos" and (format == "conll" or looks_tagged(head())):

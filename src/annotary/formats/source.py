@@ -54,6 +54,7 @@ class Lines:
         self._seen: list[str] = []
 
     def head(self, count: int = _HEAD) -> list[str]:
+        """An error here ends the lines for good, so no caller may pass over it."""
         self._seen += islice(self._rest, max(count - len(self._seen), 0))
         return self._seen[:count]
 

@@ -56,6 +56,12 @@ def read_table(lines: Lines, options: Options, usual: str) -> Iterator[Document]
             yield document
 
 
+def has_column(lines: Lines, options: Options) -> bool:
+    """Whether a file of plain text is a table with the text's column, as Excel's "Text" is."""
+    rows = [line.rstrip("\r\n").split("\t") for line in lines.head(MAX_TITLE_LINES)]
+    return header_among([x for x in rows if len(x) > 1], (options.text_column,)) is not None
+
+
 def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator), [])
 

@@ -1,7 +1,8 @@
 """Check the labels that a user gives, before any request is paid for."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from difflib import get_close_matches
 
 from annotary.errors import InputError
 from annotary.questions import Label
@@ -45,3 +46,11 @@ def described(names: Iterable[str], meanings: Mapping[str, str]) -> tuple[Label,
 def with_meanings(labels: Iterable[Label], meanings: Mapping[str, str]) -> tuple[Label, ...]:
     """The labels, with a built-in description for each that has none."""
     return tuple(Label(x.name, x.description or meanings.get(x.name, "")) for x in labels)
+
+
+def remedy(asked: str, found: Sequence[str]) -> str:
+    """What to tell a user who asked for a label that the file does not have."""
+    alike = {name.casefold(): name for name in found}
+    if near := get_close_matches(asked.casefold(), alike, 1, 0.75):
+        return f'Did you mean "{alike[near[0]]}"? --label-map OLD=NEW renames a file\'s labels.'
+    return f"Use those, or rename the one that you mean with --label-map OLD={asked}."
