@@ -22,9 +22,9 @@ def _response(reply: object) -> bytes:
         "message": {"role": "assistant", "content": content},
         "finish_reason": "stop",
     }
-    body = json.dumps(
-        {"choices": [choice], "usage": {"prompt_tokens": 400, "completion_tokens": 20}}
-    )
+    usage = {"prompt_tokens": 400, "completion_tokens": 20}
+    for_anthropic = [{"type": "text", "text": content}]
+    body = json.dumps({"choices": [choice], "content": for_anthropic, "usage": usage})
     head = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
     return f"{head}\r\n\r\n{body}".encode()
 

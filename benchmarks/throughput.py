@@ -69,7 +69,7 @@ def instant() -> None:
         print(f"instant: {rate(url, 5000):.0f} a second")
         print(f"cached: {rate(url, 5000):.0f} a second", flush=True)
         if peers := os.environ.get("PEERS_PYTHON"):
-            subprocess.run([peers, HERE / "peer_rates.py", url, "3000"], check=True)
+            subprocess.run([peers, HERE / "peers/rates.py", url, "3000"], check=True)
 
 
 def many() -> None:

@@ -1,0 +1,130 @@
+"""Install annotary as a stranger would, outside the checkout, and use it there.
+
+Give the rows to run: `wheel`, `git`, `sizes`, or an extra's name. The default is all.
+`git` installs the last commit. An exception means that an installation does not work.
+"""
+
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+import tomllib
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import docx
+from fpdf import FPDF
+
+from annotary import read
+from benchmarks.peers.install import PEERS, environment, run
+from benchmarks.throughput import server
+
+ROOT = Path(__file__).resolve().parents[1]
+TEXT = "Ada moved to Oslo."
+TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+_ASK = "run entities --labels person,place --no-cache"
+_SERVED = "--model openai:any --base-url {url}"
+MAIN_JOB = [
+    "--version",
+    f"{_ASK} in.txt {_SERVED} -o out.jsonl",
+    "view out.jsonl -o out.html",
+    "score entities out.jsonl out.jsonl",
+    "recipes pushing-limits",
+    *(
+        f"run {task} in.txt --model openai:gpt-4.1-mini --no-cache --dry-run"
+        for task in ("pos", "dependencies", "roles", "sentiment", "qa --query Who?")
+    ),
+]
+EXTRAS = {
+    "local": [
+        f"{_ASK} in.txt --model {TINY_MODEL} -o found.jsonl",
+        "train entities found.jsonl -o names --epochs 20",
+        f"{_ASK} in.txt --model student:names -o out.jsonl",
+    ],
+    "anthropic": [f"{_ASK} in.txt --model anthropic:any --base-url {{url}} -o out.jsonl"],
+    "documents": [f"{_ASK} in.pdf in.docx in.html {_SERVED} -o out.jsonl"],
+    **{
+        kind: [f"{_ASK} in.txt {_SERVED} -o out.{kind}", f"convert out.{kind} out.jsonl"]
+        for kind in ("spacy", "parquet")
+    },
+    "xlsx": [
+        f"{_ASK} in.txt {_SERVED} -o out.xlsx --rows documents",
+        f"{_ASK} out.xlsx {_SERVED} -o out.jsonl",
+    ],
+    "ray": [f"{_ASK} in.txt {_SERVED} --ray --actors 1 -o out.jsonl"],
+}
+
+
+def use(requirement: str, commands: list[str], url: str) -> None:
+    """Each list of commands leaves Oslo marked in out.jsonl."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        python = environment(Path(folder, "env"), requirement, "-c", ROOT / "requirements.lock")
+        _write_inputs()
+        for command in commands:
+            run(python.with_name("annotary"), *shlex.split(command.format(url=url)))
+        for document in read("out.jsonl"):
+            assert "Oslo" in [span.text for span in document.spans], document
+
+
+def _write_inputs() -> None:
+    Path("in.txt").write_text(TEXT)
+    Path("in.html").write_text(f"<p>{TEXT}</p>")
+    (word := docx.Document()).add_paragraph(TEXT)
+    word.save("in.docx")
+    (pdf := FPDF()).add_page()
+    pdf.set_font("helvetica")
+    pdf.write(text=TEXT)
+    pdf.output("in.pdf")
+
+
+def sizes(wheel: Path) -> Iterator[str]:
+    """Each system alone. The second time is for all that the first request needs."""
+    systems = {
+        "annotary": ([wheel], "annotary", "annotary.annotator, annotary.models.openai, openai"),
+        "spacy-llm": ([PEERS["spacy-llm"], "click"], "spacy_llm", "spacy_llm"),
+        "LangExtract": ([PEERS["LangExtract"]], "langextract", "langextract.extraction, openai"),
+    }
+    for name, (requirements, *imports) in systems.items():
+        with TemporaryDirectory() as folder:
+            python = environment(Path(folder), *requirements)
+            files = {x: x.lstat().st_size for x in Path(folder).rglob("*") if x.is_file()}
+            shipped = sum(size for file, size in files.items() if file.suffix != ".pyc")
+            times = (statistics.median(_import_time(python, x) for _ in range(7)) for x in imports)
+            yield (
+                f"{name}: {shipped / 1e6:.0f} MB, {sum(files.values()) / 1e6:.0f} with bytecode; "
+                + "import {:.2f} s, ready to ask {:.2f} s".format(*times)
+            )
+
+
+def _import_time(python: Path, modules: str) -> float:
+    """With the interpreter's own start."""
+    began = time.perf_counter()
+    subprocess.run([python, "-c", f"import {modules}"], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def main(rows: list[str], folder: Path) -> Iterator[str]:
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert declared["optional-dependencies"].keys() == {*EXTRAS, "dev"}
+    os.environ["ANTHROPIC_API_KEY"] = os.environ["OPENAI_API_KEY"] = "unused"
+    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT, "-w", folder)
+    (wheel,) = folder.glob("*.whl")
+    jobs = {"wheel": (str(wheel), MAIN_JOB), "git": (f"git+{ROOT.as_uri()}", MAIN_JOB)}
+    jobs |= {extra: (f"{wheel}[{extra}]", commands) for extra, commands in EXTRAS.items()}
+    with server(0) as url:
+        for row in rows or [*jobs, "sizes"]:
+            if row == "sizes":
+                yield from sizes(wheel)
+            else:
+                use(*jobs[row], url)
+                yield f"{row}: works"
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        print(*main(sys.argv[1:], Path(scratch)), sep="\n")

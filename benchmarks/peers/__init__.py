@@ -1,0 +1,1 @@
+"""annotary beside spacy-llm and LangExtract."""
