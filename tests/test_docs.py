@@ -116,6 +116,8 @@ def test_the_examples_run(page, workplace, monkeypatch):
         elif language == "json":
             (document,) = read(saved("example.jsonl", [json.loads(block)]))
             assert document.annotated
+        elif language == "csv":
+            assert all(x.annotated for x in read(saved("example.csv", block), task=page.stem))
         elif re.search(r"^task =", block, re.M):
             assert load_task(saved("example.toml", block)).task.labels or "examples" in block
         else:
