@@ -61,7 +61,9 @@ def files(data):
     (path := FOLDER / "input").write_bytes(data)
     for format in None, *WRITTEN, "labelled":
         with suppress(InputError):
-            list(map(to_line, read(path, format=format)))
+            task = "entities" if format == "csv" and len(data) % 2 else None
+            list(map(to_line, read(path, format=format, task=task)))
+            data.decode()  # What is not UTF-8 must have been refused.
 
 
 def tasks(data):

@@ -24,7 +24,7 @@ def test_a_table_of_annotations_reads_back(name):
 def test_rows_may_be_sorted_edited_and_typed_without_offsets():
     table = (
         "Text;Label;Annotation;Start;End\n"
-        "Ada Berg met Ada Berg in Oslo;person;Ada Berg;13;16\n"
+        "Ada Berg met Ada Berg in Oslo;person;Ada Berg;13.0;16,0\n"
         "Rome fell;place;Rome;;\n"
         "Ada Berg met Ada Berg in Oslo;place;Oslo;0;3\n"
     )

@@ -1,5 +1,6 @@
 """Entities from a table with a row for each, as `--rows annotations` writes it, perhaps edited."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -12,6 +13,7 @@ from annotary.formats.mentions import with_entities
 from annotary.formats.records import first_key
 
 _COLUMNS = "annotation", "label", "start", "end", "layer", "score", "error", "ungrounded"
+_OFFSETS = re.compile(r"(\d{1,9})(?:[.,]0*)? (\d{1,9})(?:[.,]0*)?")  # pandas writes 13 as 13.0.
 
 
 def gather(rows: Iterable[Document], name: str) -> Iterator[Document]:
@@ -60,8 +62,8 @@ def _entry(text: str, row: dict[str, str]) -> Any:
         raise InputError(
             f'The row of "{said or label}" needs an annotation and a label. Fill or clear both.'
         )
-    if row["start"].isdecimal() and row["end"].isdecimal():
-        start, end = int(row["start"]), int(row["end"])
+    if offsets := _OFFSETS.fullmatch(f"{row['start']} {row['end']}"):
+        start, end = map(int, offsets.groups())
         if text[start:end].strip() in {said, said.removeprefix("'")}:
             return [start, end, label]
         reach = len(said) - 1
