@@ -76,7 +76,9 @@ def several_labels():
 )
 def test_a_student_learns_what_it_is_shown_and_knows_its_own_schema(task, source, encoder, server):
     gold = source() if callable(source) else bundled.documents(source, task.name)
-    assert train(task, gold, "student", encoder=encoder, epochs=60) is None
+    # After 60, a yes-or-no question is still a toss-up that rounding decides.
+    epochs = 120 if task.name == "choice" else 60
+    assert train(task, gold, "student", encoder=encoder, epochs=epochs) is None
     with Annotator(type(task)(), "student:student") as annotator:
         report = evaluate(annotator, gold)
     assert (report.score > 85, report.failed) == (True, 0)
